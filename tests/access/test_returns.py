@@ -2,6 +2,8 @@
 
 import pytest
 
+from m365index.access.claims import LOGIN
+from m365index.model import principals
 from m365index.operations import sync
 from m365sim.model.custom_lists import custom_list
 from m365sim.model.principals import Claim
@@ -49,18 +51,34 @@ def test_a_restored_group_regains_its_grants(tenant, indexer):
 
 
 @pytest.mark.parametrize("arrives", ["created", "renamed"])
-def test_an_account_that_gets_the_granted_name_later_gains_the_grant(tenant, indexer, arrives):
+def test_a_grant_by_a_name_that_nobody_had_is_not_its_next_holders(tenant, indexer, arrives):
     """REST gives only the sign-in name of someone whom SharePoint has not tied to an account."""
     name, site = Claim(f"i:0#.f|membership|cleo@{tenant.domain}", "Cleo"), tenant.site("HR")
     site.visitors.add(name)
-    urls = {site.library().file("menu.txt").url, custom_list(site, "Tasks").add("Spokes", readers=[name]).form_url}
+    site.library().file("menu.txt")
+    custom_list(site, "Tasks").add("Spokes", readers=[name])
     tenant.user("ana")
     indexer.configure(source=[FILES, {"name": "lists", "type": "lists"}]).sync()
     person = tenant.user("cleo" if arrives == "created" else "ana")
     if arrives == "renamed":
         person.rename("cleo")
-    indexer.sync()
-    assert indexer.visible_to(person) == urls
+    for full in (False, True):
+        indexer.sync(full=full)
+        assert indexer.visible_to(person) == set()
+
+
+def test_a_name_stays_with_a_renamed_account_until_another_takes_it(tenant, indexer):
+    def holder():
+        indexer.sync()
+        return indexer.run(indexer.services.entra.resolve([name]))[name]
+
+    cleo, ana = tenant.user("cleo"), tenant.user("ana")
+    name = LOGIN + cleo.upn
+    assert holder() == principals.user(cleo.id)
+    cleo.rename("cleo.new")
+    assert holder() == principals.user(cleo.id)
+    ana.rename("cleo")
+    assert holder() is None
 
 
 def test_the_heir_of_a_deleted_accounts_name_gains_nothing(tenant, indexer):

@@ -1,7 +1,7 @@
 """Keeps people, groups and owners in state equal to Entra's."""
 
 import logging
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from m365index.graph.decoding import Damaged, Guid, sort_rows
 from m365index.graph.replies import Shape
 from m365index.model import principals
 from m365index.model.clock import HOUR, Clock
-from m365index.model.directory import DirectoryCursor, Group, MailAddress, Membership, Person
+from m365index.model.directory import DirectoryCursor, FormerName, Group, MailAddress, Membership, Person
 from m365index.model.errors import EndlessError, FatalError, LaterError, MissingError, RefusedError, ServiceError
 from m365index.model.principals import Acl
 from m365index.model.tasks import together
@@ -148,11 +148,13 @@ class Entra:
     async def _apply_users(
         self, met: Met, entries: list[DirectoryObject], listing: int, check: Callable[[], None]
     ) -> bool:
-        by_id, former = _by_id(entries), {}
+        by_id = _by_id(entries)
+        former = {id: person.login for id, person in (await self._state.get_many(Person, "-", by_id)).items()}
+        shown = {id: (entry.user_principal_name or "").lower() for id in former for entry in by_id[id][-1:]}
+        await self._retire({login: id for id, login in former.items() if login and shown[id] not in ("", login)})
 
         def merge(person: Person) -> None:
             check()
-            former[person.id] = person.login
             for entry in by_id[person.id]:
                 person.listing, person.deleted = listing, entry.removed is not None
                 person.name = entry.display_name or person.name
@@ -174,9 +176,19 @@ class Entra:
             create=lambda id: MailAddress(id=id),
         )
         live = [person for person in people.values() if not person.deleted]
-        if names := {name for one in live for name in (one.login, former[one.id], one.name.lower()) if name}:
+        if names := {name for one in live for name in (one.login, former.get(one.id), one.name.lower()) if name}:
             await met(names)
         return True
+
+    async def _retire(self, holders: Mapping[str, str]) -> None:
+        """Takes each UPN with the id of its last holder, or with an empty one."""
+
+        def note(name: FormerName) -> None:
+            name.holder = name.holder if name.holder == holders[name.id] else ""
+
+        await update_many(
+            self._state, FormerName, holders, note, create=lambda id: FormerName(id=id, holder=holders[id])
+        )
 
     async def _apply_groups(self, entries: list[DirectoryObject], listing: int, check: Callable[[], None]) -> bool:
         """False if a deleted group is back: only a full listing shows all that it belongs to."""
@@ -260,21 +272,29 @@ class Entra:
         """Makes principals usable: a UPN becomes its user or `None`, and owners that are new to us are read."""
         resolved: dict[str, str | None] = {principal: principal for principal in named}
         if logins := {principal.removeprefix(LOGIN) for principal in resolved if principal.startswith(LOGIN)}:
-            people = await self._state.find(Person, ("login", "in", logins))
-            ids: dict[str, str | None] = {}
-            for person in people:
-                # Where a deleted account had the UPN too, the entry may be that account's, and so stands for nobody.
-                ids[person.login] = None if person.login in ids else principals.user(person.id)
-            strangers = sorted(logins - ids.keys())
-            looked_up = dict(zip(strangers, await together(map(self._look_up, strangers)), strict=True))
-            resolved |= {LOGIN + login: id for login, id in (ids | looked_up).items()}
+            resolved |= {
+                LOGIN + login: id and principals.user(id) for login, id in (await self._holders(logins)).items()
+            }
         if owners := {principal for principal in resolved if principals.kind_of(principal) == "owners"}:
             known = await self._state.get_many(Group, "-", owners)
             await together(map(self._meet_owners, sorted(owners - known.keys())))
         return resolved
 
-    async def _look_up(self, login: str) -> str | None:
-        """For someone newer than our copy of the directory."""
+    async def _holders(self, logins: set[str]) -> dict[str, str | None]:
+        """A UPN that two accounts have had may mean either, and so stands for nobody."""
+        held = {login: set[str]() for login in logins}
+        for person in await self._state.find(Person, ("login", "in", logins)):
+            held[person.login].add(person.id)
+        for login, name in (await self._state.get_many(FormerName, "-", logins)).items():
+            held[login].add(name.holder)
+        unknown = sorted(login for login, ids in held.items() if not ids)
+        for login, id in zip(unknown, await together(map(self._look_up, unknown)), strict=True):
+            held[login].add(id)
+        await self._retire({login: "" for login in unknown if held[login] == {""}})
+        return {login: ids.pop() or None if len(ids) == 1 else None for login, ids in held.items()}
+
+    async def _look_up(self, login: str) -> str:
+        """The id of someone who is newer than our copy of the directory; empty if there is nobody."""
         try:
             found = await self._graph.get(
                 f"/users/{segment(login)}?$select=id", DirectoryObject, costs.DIRECTORY, batch=True
@@ -282,8 +302,8 @@ class Entra:
         except ServiceError as error:
             if error.status not in (400, 404):
                 raise
-            return None
-        return principals.user(found.id)
+            return ""
+        return found.id
 
     async def bind(self, acl: Acl) -> Acl:
         """The ACL as it is stored: in ids alone."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from m365index.access.claims import is_system, principal_of_member
 from m365index.access.directory import Directory, IsNewest
 from m365index.access.entra import Entra
-from m365index.access.strangers import note_strangers
 from m365index.graph.sharepoint import Member, Web, is_denial
 from m365index.model import principals
 from m365index.model.directory import Group
@@ -68,7 +67,6 @@ class SiteGroups:
         roles = groups - (await self._state.get_many(Group, "-", groups)).keys()
         nobody = {None, *roles}
         unmapped = {login for login, principal in entries if ids.get(principal) in nobody and not is_system(login)}
-        await note_strangers(self._state, area, "", unmapped)
         return f"{denials[0]}. {FULL_CONTROL}" if denials else "", sorted(unmapped)
 
     async def _echoes(self, area: str, admins: str, found: dict[str, tuple[str, set[str]]]) -> Echoes:

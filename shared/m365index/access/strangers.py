@@ -9,7 +9,7 @@ from m365index.storage.protocols import State
 
 
 class Stranger(Record, kw_only=True):
-    """The partition is a container's id, or an area's for the members of its site groups."""
+    """The partition is the container's id."""
 
     table = "stranger"
     indexes = (("name",),)
@@ -17,7 +17,7 @@ class Stranger(Record, kw_only=True):
     name: str
     """As `names_in` gives it."""
     scope: str = ""
-    """The item's id. Empty for an area."""
+    """The item's id."""
 
 
 def names_in(unmapped: Iterable[str]) -> set[str]:
@@ -25,10 +25,10 @@ def names_in(unmapped: Iterable[str]) -> set[str]:
     return {name.rpartition("|")[2].lower() for name in unmapped if not name.startswith("c:")}
 
 
-async def note_strangers(state: State, place: str, scope: str, unmapped: Iterable[str]) -> None:
+async def note_strangers(state: State, container_id: str, scope: str, unmapped: Iterable[str]) -> None:
     new = {digest(scope, name): name for name in names_in(unmapped)}
 
     def create(id: str) -> Stranger:
-        return Stranger(partition=place, id=id, name=new[id], scope=scope)
+        return Stranger(partition=container_id, id=id, name=new[id], scope=scope)
 
-    await update_many(state, Stranger, new, lambda _: None, partition=place, create=create)
+    await update_many(state, Stranger, new, lambda _: None, partition=container_id, create=create)

@@ -37,6 +37,15 @@ class MailAddress(Record, kw_only=True):
     address: str = ""
 
 
+class FormerName(Record, kw_only=True):
+    """A UPN, the id, that has been seen without an account. A grant that gives only this name is no later holder's."""
+
+    table = "former_name"
+
+    holder: str = ""
+    """The id of the person who gave it up; empty if we do not know of exactly one."""
+
+
 class Group(Record, kw_only=True):
     """The id is the principal: an Entra group, a group's owners, a site group, site admins or a channel."""
 

@@ -6,16 +6,16 @@ from m365index.access.directory import FEEDS
 from m365index.access.strangers import Stranger, names_in
 from m365index.model.access import Own, Unsure
 from m365index.model.clock import MINUTE
-from m365index.model.containers import Area, Container
+from m365index.model.containers import Container
 from m365index.model.items import Item
 from m365index.model.messages import Queue
 from m365index.pipeline.publish.policy import enforce, expands_readers
 from m365index.pipeline.publish.revisions import revise
 from m365index.pipeline.schedule.enqueue import release
-from m365index.pipeline.schedule.jobs import AGAIN, Lease, request
+from m365index.pipeline.schedule.jobs import AGAIN, Lease
 from m365index.pipeline.services import Services
 from m365index.sources.thorough import everything_asked_at
-from m365index.storage.access_patterns import assign, get, scan, update
+from m365index.storage.access_patterns import get, scan
 
 
 async def follow_directory(services: Services, lease: Lease) -> float:
@@ -34,16 +34,13 @@ async def follow_directory(services: Services, lease: Lease) -> float:
 
 
 async def _welcome(services: Services, names: set[str]) -> None:
-    """Has permissions read again that named these accounts when they were deleted, or had not yet been made."""
+    """Has permissions read again that named these accounts while they were deleted."""
 
     def doubt(item: Item) -> None:
         if isinstance(item.access, Own) and names & names_in(item.access.acl.unmapped):
             item.access = Unsure(item.access.acl)
 
     for note in await services.state.find(Stranger, ("name", "in", names)):
-        if not note.scope:
-            await update(services.state, Area, note.partition, assign(listed_for=""))
-            await request(services, [f"area/{note.partition}"])
-        elif container := await get(services.state, Container, note.partition):
+        if container := await get(services.state, Container, note.partition):
             await revise(services, container, [note.scope], doubt)
             await release(services, [Queue.ACCESS], container.id)

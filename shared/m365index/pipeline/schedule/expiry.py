@@ -36,7 +36,6 @@ async def tend(services: Services) -> None:
         if not area.picks and area.id not in occupied and not await state.delete([area]):
             await services.directory.drop_groups(area.id)
             await clear(state, Problem, ("partition", "=", f"area/{area.id}"))
-            await clear(state, Stranger, ("partition", "=", area.id))
 
 
 async def _forget(services: Services, container: Container) -> bool:
