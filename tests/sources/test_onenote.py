@@ -174,13 +174,24 @@ def test_a_page_has_the_author_of_its_section(tenant, onenote, notebook, indexer
     assert [hit.author for hit in indexer.search("ana", "author:ben").hits] == ["Ben"]
 
 
+def test_a_section_is_found_by_its_address_where_the_account_cannot_open_its_notebook(onenote, notebook, indexer):
+    onenote.ids_hold_guids = False
+    readers = [indexer.tenant.user("ana"), *sign_ins_of(indexer.tenant).accounts.values()]
+    pages = [
+        onenote.page(onenote.section(notebook, name).restrict(readers), "Holiday") for name in ("C# 100%", "A/Pay")
+    ]
+    notebook.restrict(["ben"])
+    indexer.sync()
+    assert indexer.visible_to("ana") == {page.url for page in pages}
+
+
 def test_a_section_that_is_renamed_while_it_is_sought_by_name_loses_no_page(onenote, notebook, sim, indexer):
     onenote.ids_hold_guids = False
     section = onenote.section(notebook, "Leave")
     onenote.page(section, "Holiday", "text")
     indexer.sync()
     section.rename("Absence.one")
-    renamed = sim.faults.before("/onenote/notebooks", lambda: section.rename("Away.one"))
+    renamed = sim.faults.before("/onenote/sections$", lambda: section.rename("Away.one"))
     indexer.sync()
     assert renamed.struck and len(indexer.visible_to("ana")) == 1
     assert not indexer.services.tally["deleted"]

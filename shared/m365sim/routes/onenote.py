@@ -88,7 +88,8 @@ class _Visit:
     def item_json(self, item: DriveItem) -> Json:
         name = item.name[:-4] if isinstance(item, File) else item.name
         entity = {"id": self.onenote.id_of(item), "displayName": name, "createdDateTime": timestamp(item.created)}
-        return entity | {"links": {"oneNoteWebUrl": {"href": item.url}}}
+        links = {"oneNoteWebUrl": item.url, "oneNoteClientUrl": f"onenote:{item.url}"}
+        return entity | {"links": {name: {"href": href} for name, href in links.items()}}
 
     def page_json(self, page: Page) -> Json:
         link = page.url if self.onenote.links_name_pages else "https://www.onenote.com/notebooks"
@@ -125,6 +126,12 @@ def _route(path: str, kind: str) -> Callable[[Handler], Handler]:
 def notebooks(visit: _Visit) -> Json:
     found = [item for item in visit.items() if isinstance(item, Folder) and item.package and not notebook_of(item)]
     return visit.page(found, visit.item_json)
+
+
+@_route("sections", "sections")
+def all_sections(visit: _Visit) -> Json:
+    """https://learn.microsoft.com/graph/api/onenote-list-sections. We assume that it needs no right on the notebook."""
+    return visit.page([item for item in visit.items() if is_section(item)], visit.item_json)
 
 
 @_route("notebooks/{id}/sections", "sections")

@@ -5,7 +5,7 @@ from typing import Any
 
 from m365index.graph.decoding import Id
 from m365index.graph.replies import Shape
-from m365index.model.digests import digest
+from m365index.model.digests import digest, plain_url
 from m365index.model.items import Entry
 from m365index.sources.drives.entries import user_in
 
@@ -24,15 +24,15 @@ class _Link(Shape):
 
 class _Links(Shape):
     one_note_web_url: _Link | None = None
+    one_note_client_url: _Link | None = None
 
 
 class Note(Shape):
-    """What OneNote lists: a notebook, a section group, a section or a page."""
+    """What OneNote lists: a section or a page."""
 
     hints = ("title", "createdDateTime", "lastModifiedDateTime", "links")
 
     id: Id
-    display_name: str | None = None
     title: str | None = None
     created_date_time: str | None = None
     last_modified_date_time: str | None = None
@@ -41,6 +41,12 @@ class Note(Shape):
     @property
     def link(self) -> str:
         return (self.links and self.links.one_note_web_url and self.links.one_note_web_url.href) or ""
+
+    @property
+    def address(self) -> str:
+        """A section's file, as a plain URL. The link that opens it in the desktop app is made of that."""
+        link = (self.links and self.links.one_note_client_url and self.links.one_note_client_url.href) or ""
+        return plain_url(link.removeprefix("onenote:").partition("#")[0])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The calls to OneNote itself, made as the person who signed in."""
 
 import asyncio
-from contextlib import suppress
 
 from m365index.graph import costs
 from m365index.graph.client import Graph, OnDamage, leave_out, segment
@@ -45,10 +44,10 @@ class Notebooks:
         self._account = account
         self._url = container.url
         self._root, *self._other_roots = roots_of(container)
-        self._listed: dict[str, list[Note]] = {}
+        self._sections: dict[str, str] | None = None
 
     async def pages(self, guid: str, position: Position, on_damage: OnDamage) -> list[Note]:
-        """A section's id is in practice its file's unique id. Microsoft does not promise that, so names come next."""
+        """A section's id is in practice its file's unique id. That is no promise, so its address comes next."""
         try:
             return await self._pages(f"1-{guid}", on_damage)
         except MissingError:
@@ -61,26 +60,21 @@ class Notebooks:
         return list({page.id: page for page in found}.values())
 
     async def _section_id(self, position: Position) -> str:
-        address = plain_url(self._url + position.folder)
-        found = [one for one in await self._notebooks() if plain_url(one.link) == address]
-        parent = "notebooks"
-        for kind, name in (*(("sectionGroups", group) for group in position.groups), ("sections", position.section)):
-            below = await self._all(f"{parent}/{segment(found[0].id)}/{kind}") if found else []
-            found, parent = [one for one in below if one.display_name == name], kind
-        if not found:
+        address = plain_url("/".join((self._url + position.folder, *position.groups, f"{position.section}.one")))
+        if self._sections is None:
+            self._sections = {one.address: one.id for one in await self._all_sections()}
+        if address not in self._sections:
             raise MissingError("OneNote does not show the section to the account that is signed in", 404)
-        return found[0].id
+        return self._sections[address]
 
-    async def _notebooks(self) -> list[Note]:
-        if self._other_roots:
-            with suppress(MissingError):
-                return await self._all("notebooks")
-            self._root = self._other_roots.pop()
-        return await self._all("notebooks")
-
-    async def _all(self, path: str) -> list[Note]:
-        if path not in self._listed:
+    async def _all_sections(self) -> list[Note]:
+        """Of the whole site, since a section can be shared without its notebook."""
+        try:
             async with self._account.turns:
-                url = f"{self._root}/{path}"
-                self._listed[path] = await self._graph.all(url, Note, costs.ONENOTE, on_damage=leave_out)
-        return self._listed[path]
+                url = f"{self._root}/sections?$select=id,links&$top={_PAGE}"
+                return await self._graph.all(url, Note, costs.ONENOTE, size=_PAGE, on_damage=leave_out)
+        except MissingError:
+            if not self._other_roots:
+                raise
+            self._root = self._other_roots.pop()
+            return await self._all_sections()
