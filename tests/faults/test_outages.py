@@ -1,14 +1,18 @@
-"""The store fails between applying a page and saving its cursor."""
+"""The store or the engine is down for a while."""
 
 import asyncio
+from unittest.mock import patch
 
 import pytest
 
+from m365index.hosts.dispatch import dispatch
 from m365index.model.clock import HOUR
 from m365index.model.directory import DirectoryCursor
 from m365index.model.errors import UnavailableError
+from m365index.model.messages import Message, Queue
 from m365index.storage.access_patterns import update
-from tests.continuous.stepping import step
+from tests.continuous.stepping import run_job, step
+from tests.faults.refusals import refusing
 
 
 @pytest.mark.parametrize("relisting", [False, True])
@@ -38,3 +42,25 @@ def test_a_page_of_the_directory_whose_cursor_was_not_saved_keeps_nobody_in(tena
     ana.delete() if feed == "users" else finance.remove(ana)
     step(indexer, HOUR)
     assert not indexer.visible_to("ana")
+
+
+def test_attempts_grow_rarer_while_the_engine_refuses_writes_and_start_afresh_afterwards(tenant, indexer, pay):
+    services, delays = indexer.services, []
+
+    async def send(queue, messages, delay=0.0):
+        delays.extend([delay] * len(messages))
+
+    def attempt(after):
+        tenant.clock.advance(after)
+        indexer.run(dispatch(Queue.ACCESS, message.encode(), services))
+
+    message = Message(container=f"drive:{pay.folder.container.drive_id}", items=(pay.folder.id,))
+    pay.folder.revoke("ben")
+    with refusing(indexer):
+        indexer.run(run_job(services, f"changes/{message.container}"))
+        with patch.object(services.queues, "send", send):
+            for seconds in (0, 40, 80, HOUR):
+                attempt(seconds)
+    assert delays == pytest.approx([1, 10, 30, 60], abs=3)
+    attempt(60)
+    assert not services.down_since

@@ -12,7 +12,7 @@ from m365index.background.backlog import feed_new, handle_backlog
 from m365index.background.stages import STAGES
 from m365index.model.clock import MINUTE, back_off
 from m365index.model.containers import Container
-from m365index.model.errors import IndexFullError, LaterError, PausedError, ThrottledError
+from m365index.model.errors import IndexFullError, LaterError, PausedError, ThrottledError, UnavailableError
 from m365index.model.fairness import working_for
 from m365index.model.items import Backlog, Item, Status, Step
 from m365index.model.jobs import Job
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 MAX_DELIVERIES = 5
 MAX_DELAY = 5 * MINUTE
+MAX_OUTAGE_DELAY = MINUTE
 _HANDLERS: dict[Queue, Callable[[Services, Container, list[Item]], Awaitable[None]]] = {
     Queue.ACCESS: handle_access,
     Queue.SYNC: handle_rereads,
@@ -68,6 +69,7 @@ async def dispatch(queue: Queue, body: bytes, services: Services) -> LaterError 
     except PausedError:
         await shelve(services, message)
     except LaterError as error:
+        delay = min(max(error.seconds, _outage_delay(services, queue, error)), MAX_DELAY)
         log.info("Waiting %.0f s: %s", error.seconds, error)
         services.tally["index_full"] += isinstance(error, IndexFullError)
         if isinstance(error, IndexGoneError):
@@ -75,12 +77,22 @@ async def dispatch(queue: Queue, body: bytes, services: Services) -> LaterError 
         if queue is Queue.BULK and isinstance(error, ThrottledError) and error.seconds > LOST_AFTER / 2:
             await shelve(services, message)  # A message that waited so long would be taken for lost, and doubled.
         elif not (message.job and prepared):  # a job queues itself
-            await services.queues.send(queue, [message], min(error.seconds, MAX_DELAY))
+            await services.queues.send(queue, [message], delay)
         return error
     except Exception as error:
         services.note_error(f"on the {queue} queue", error)
         raise
+    services.down_since.pop(queue, None)
     return None
+
+
+def _outage_delay(services: Services, queue: Queue, error: LaterError) -> float:
+    """Each attempt claims and frees its items, so attempts grow rarer while an outage lasts."""
+    if not isinstance(error, UnavailableError):
+        services.down_since.pop(queue, None)
+        return 0.0
+    now = services.clock.now()
+    return min((now - services.down_since.setdefault(queue, now)) / 4, MAX_OUTAGE_DELAY)
 
 
 async def _glance(services: Services, area_id: str) -> None:

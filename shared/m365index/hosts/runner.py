@@ -15,7 +15,7 @@ from m365index.graph.costs import Service
 from m365index.hosts.dispatch import MAX_DELIVERIES, dispatch, poison
 from m365index.hosts.recovery import requeue_lost
 from m365index.model.clock import MINUTE
-from m365index.model.errors import FatalError, ThrottledError, UnavailableError
+from m365index.model.errors import FatalError, ThrottledError
 from m365index.model.messages import Queue
 from m365index.model.tasks import cancel
 from m365index.pipeline.publish.index import SupersededError
@@ -59,12 +59,12 @@ class Runner:
         """With the time at which each began."""
         self._presence = FileLock(services.settings.data_dir / "worker.lock", thread_local=False)
         self._resting_until: dict[Queue, float] = {}
-        self._down_since: dict[Queue, float] = {}
         self._out_of_budget: set[Queue] = set()
 
     async def __aenter__(self) -> Self:
         """If no other process works on this data, what an earlier one left half done is taken over at once."""
         require_languages(self._services.settings.ocr)
+        self._services.down_since.clear()
         if isinstance(self._services.queues, SqliteQueues):
             with suppress(Timeout):
                 self._presence.acquire(blocking=False)
@@ -162,9 +162,6 @@ class Runner:
             raise waiting
         if isinstance(waiting, ThrottledError) and waiting.seconds > LONGEST_WAIT:
             self._out_of_budget.add(queue)
-        if not isinstance(waiting, UnavailableError):
-            self._down_since.pop(queue, None)
-        elif self._one_off:
-            now = services.clock.now()
-            if now - self._down_since.setdefault(queue, now) > OUTAGE_PATIENCE:
-                raise waiting
+        now = services.clock.now()
+        if self._one_off and waiting and now - services.down_since.get(queue, now) > OUTAGE_PATIENCE:
+            raise waiting

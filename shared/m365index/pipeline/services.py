@@ -80,6 +80,8 @@ class Services:
         self.watch = Watch(clock)
         self.unfed: set[str] = set()
         """The background queues for which this process has left work in state."""
+        self.down_since: dict[str, float] = {}
+        """For each queue whose last message met an outage, when the first one did."""
         self.sink_ready = False
         self.revision = 0
         """The latest `Ledger.revision` that this process's configuration is no older than; -1 if it is outdated."""
