@@ -9,12 +9,14 @@ import pytest
 from filelock import FileLock
 
 from m365index.model.clock import HOUR
+from m365index.model.containers import Area
 from m365index.model.directory import Membership, Person
 from m365index.model.items import Item, Seen
 from m365index.model.jobs import LEASE
 from m365index.model.messages import Queue
 from m365index.pipeline.publish.writer import Writer
 from m365index.pipeline.schedule.jobs import request_crawl
+from m365index.storage.access_patterns import get, update
 from tests.continuous.serving import eventually
 from tests.continuous.stepping import job, run_job, step
 
@@ -173,3 +175,21 @@ def test_a_crawl_that_stalled_as_it_began_costs_its_successor_no_file(indexer, s
 
 def test_a_crawl_that_lost_the_notes_on_a_page_deletes_nothing(indexer, site, long_listing, monkeypatch):
     crawl_meeting(indexer, site, monkeypatch, lambda note: indexer.services.state.delete([note]))
+
+
+def test_a_listing_under_way_does_not_answer_a_later_request(tenant, sim, indexer, site):
+    indexer.sync()
+    state = indexer.services.state
+    area = next(one for one in indexer.run(state.find(Area)) if one.url == site.url)
+    save, asked = state.save, []
+
+    async def ask_before_the_last_save(records):
+        if not asked and records and isinstance(records[0], Area) and records[0].listed_for:
+            asked.append(await update(state, Area, area.id, Area.ask_for_listing))
+        return await save(records)
+
+    indexer.run(update(state, Area, area.id, Area.ask_for_listing))
+    state.save = ask_before_the_last_save
+    for owed in (True, False):
+        indexer.run(run_job(indexer.services, f"area/{area.id}"))
+        assert (indexer.run(get(state, Area, area.id)).listed_for == "") == owed

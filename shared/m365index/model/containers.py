@@ -29,6 +29,8 @@ class Area(Record, kw_only=True):
     listed_at: float = 0.0
     listed_for: str = ""
     """Digest of the picks and settings that the last complete listing served."""
+    asks: int = 0
+    """Counts the requests for a listing, so that one under way does not pass for the answer to a later request."""
     log_cursor: str = ""
     """Our place in SharePoint's change log; empty where we may not read it."""
     gap: str = ""
@@ -40,6 +42,9 @@ class Area(Record, kw_only=True):
     policies_read_at: float = 0.0
     state: str = ""
     """Why it cannot be read, such as `locked`; empty when it can."""
+
+    def ask_for_listing(self) -> None:
+        self.listed_for, self.asks = "", self.asks + 1
 
 
 class Crawl(msgspec.Struct, kw_only=True, omit_defaults=True):

@@ -28,7 +28,7 @@ async def start_crawl(services: Services, source: str = "", *, actor: str) -> Co
     await ask_for_everything(services.state, services.clock.now())
     async for areas in pages(services.state, Area):
         chosen = [area.id for area in areas if not source or source in area.picks]
-        await update_many(services.state, Area, chosen, lambda area: setattr(area, "listed_for", ""))
+        await update_many(services.state, Area, chosen, Area.ask_for_listing)
     await request(services, ["directory", "discover"])
     count = 0
     async for page in pages(services.state, Container):

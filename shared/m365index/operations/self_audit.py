@@ -154,7 +154,7 @@ async def _contain(services: Services, container: Container, scope: str, item: I
 
 
 async def _read_again(services: Services, container: Container) -> None:
-    await update(services.state, Area, container.area, lambda area: setattr(area, "listed_for", ""))
+    await update(services.state, Area, container.area, Area.ask_for_listing)
     await request(services, ["directory", f"area/{container.area}"])
     await request_crawl(services, [container.id])
 

@@ -144,7 +144,9 @@ async def _mark_for_listing(services: Services, full: bool) -> None:
     oldest = {id for _, id in (areas if full else areas[:RELISTED_EACH_RUN])}
 
     def mark(area: Area) -> None:
-        area.policies_read_at, area.listed_for = 0.0, "" if area.id in oldest else area.listed_for
+        area.policies_read_at = 0.0
+        if area.id in oldest:
+            area.ask_for_listing()
 
     await update_many(services.state, Area, [id for _, id in areas], mark)
 

@@ -140,5 +140,5 @@ async def _store(services: Services, refuted: dict[str, str]) -> None:
     await put(services.state, [Marker(id=MARKER, value=msgspec.json.encode(refuted).decode())])
     async for areas in pages(services.state, Area):
         ids = [area.id for area in areas if area.kind == SITE]
-        await update_many(services.state, Area, ids, lambda area: setattr(area, "listed_for", ""))
+        await update_many(services.state, Area, ids, Area.ask_for_listing)
         await request(services, [f"area/{id}" for id in ids])

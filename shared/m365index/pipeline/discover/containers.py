@@ -142,7 +142,12 @@ async def reconcile(services: Services, lease: Lease | None, area: Area, listed:
 
 async def store(services: Services, lease: Lease | None, area: Area, **fields: object) -> None:
     """Discovery writes the same record, so only this job's own fields are set."""
-    await update(services.state, Area, area.id, _under(lease, assign(**fields)))
+
+    def change(stored: Area) -> None:
+        assign(**fields)(stored)
+        stored.listed_for = stored.listed_for if stored.asks == area.asks else ""
+
+    await update(services.state, Area, area.id, _under(lease, change))
 
 
 def _under(lease: Lease | None, change: Callable[[R], None]) -> Callable[[R], None]:

@@ -191,5 +191,5 @@ async def _read_everything_again(services: Services) -> None:
 
     await amend_all(services, hide)
     async for areas in pages(state, Area):
-        await update_many(state, Area, [area.id for area in areas], assign(listed_for=""))
+        await update_many(state, Area, [area.id for area in areas], Area.ask_for_listing)
     await request(services, ["restart"])
