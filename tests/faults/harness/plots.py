@@ -137,6 +137,14 @@ async def late_member(stage):
     await stage.run.wake()
 
 
+async def unannounced(stage):
+    """A folder loses a reader, of which the listing may say nothing, and then gets a new item."""
+    scope = stage.inner.scope
+    stage.change("revoke", lambda: scope.revoke(stage.insider))
+    stage.change("add to the inner folder", lambda: stage.add(stage.inner))
+    stage.ask("changes")
+
+
 async def hidden_midway(stage):
     """Something is removed, and its whole container is shut before the product has dealt with that."""
     leaf, site = stage.leaf, stage.container.site
@@ -201,6 +209,7 @@ PLOTS = {
     missed_changes: 6,
     overtaken: 11,
     late_member: 3,
+    unannounced: 2,
     hidden_midway: 1,
     changed_rules: 2,
     revised: 4,
