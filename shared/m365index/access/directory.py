@@ -77,7 +77,7 @@ class Directory:
         if person := await find_person(self._state, user):
             return person
         await self._require_fresh()
-        raise UnknownUserError(f"The directory has no user {user}. Give a UPN, a mail address or an object id.")
+        raise UnknownUserError(f"The directory has no user {user:.320}. Give a UPN, a mail address or an object id.")
 
     async def principals_of(self, person: Person) -> frozenset[str]:
         """Everything that the person holds: the reader filter of a search.

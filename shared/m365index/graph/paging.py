@@ -53,8 +53,8 @@ def listing_of(reply: Reply, shape: type[T]) -> Listing[T]:
 
 def _mark(row: Any) -> Hashable:
     """What makes a row the same as an earlier one: its id, unless its shape has a `mark` of its own."""
-    if isinstance(row, dict):  # A message's id is unique only in its channel.
-        mark = row.get("id") and (str(row["id"]), str(row.get("channelIdentity")))
+    if isinstance(row, dict):  # An id may be unique only in its place, as a message's is in its channel.
+        mark = row.get("id") and (str(row["id"]), str(row.get("webUrl")))
     else:
         mark = getattr(row, "mark", None) or getattr(row, "id", None)
     return mark if mark and isinstance(mark, Hashable) else msgspec.json.encode(row)

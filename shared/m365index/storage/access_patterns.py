@@ -110,6 +110,11 @@ async def put(state: State, records: Sequence[R]) -> None:
             record.etag = stored[record.id].etag if record.id in stored else ""
 
 
+async def shut_out(state: State, kind: type[Record], ids: Collection[str]) -> None:
+    """Saves the records unchanged, so that whoever has read them and stalled loses their own save."""
+    await state.save(list((await state.get_many(kind, "-", ids)).values()))
+
+
 async def clear(state: State, kind: type[Record], *where: Condition) -> None:
     """Removes every matching record."""
     while found := await state.find(kind, *where, limit=PAGE):

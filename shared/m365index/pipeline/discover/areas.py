@@ -13,7 +13,7 @@ from m365index.pipeline.services import Services
 from m365index.sources.base import Pick
 from m365index.sources.daily import is_daily
 from m365index.sources.survey import Survey, is_beyond_repair
-from m365index.storage.access_patterns import put, scan, update_many
+from m365index.storage.access_patterns import put, scan, shut_out, update_many
 
 
 async def discover(services: Services, lease: Lease) -> float:
@@ -37,8 +37,8 @@ async def discover(services: Services, lease: Lease) -> float:
             incomplete.add(name)
     ids = set(found) if lease.subject else found.keys() | {area.id async for area in scan(services.state, Area)}
     now = services.clock.now()
-    if lease.contested:  # Saved unchanged, so that a save loses with which a worker stalled after its last check.
-        await services.state.save(list((await services.state.get_many(Area, "-", ids)).values()))
+    if lease.contested:
+        await shut_out(services.state, Area, ids)
 
     def adopt(area: Area) -> None:
         lease.check()

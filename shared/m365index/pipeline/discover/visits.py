@@ -23,7 +23,7 @@ from m365index.sources.daily import is_daily
 from m365index.sources.restrictions import Restriction, restriction_of
 from m365index.sources.sites import SITE, collection_of
 from m365index.sources.survey import Survey, reason_for
-from m365index.storage.access_patterns import get
+from m365index.storage.access_patterns import get, shut_out
 
 RELIST_AFTER = DAY
 """Even where the change log shows no cause."""
@@ -32,7 +32,11 @@ RELIST_AFTER = DAY
 async def visit(services: Services, lease: Lease) -> float:
     area = await get(services.state, Area, lease.subject)
     if area and area.listed_at < lease.job.contested_until:
-        area = await _shut_out_predecessor(services, area)
+        await shut_out(services.state, Area, [area.id])
+        await shut_out(
+            services.state, Container, [c.id for c in await services.state.find(Container, ("area", "=", area.id))]
+        )
+        area = await get(services.state, Area, area.id)
     if area is None:
         return NEVER
     lease.url, now = area.url, services.clock.now()
@@ -123,10 +127,3 @@ async def _follow_policies(services: Services, lease: Lease, survey: Survey, are
         roster = {principals.admitted(collection_of(area.id)): (f"Admitted to {area.title}", area.admitted)}
         await services.directory.set_members(roster, area.id, lease.holds)
     return changed
-
-
-async def _shut_out_predecessor(services: Services, area: Area) -> Area | None:
-    """Saves the records unchanged, so that a save loses with which a worker stalled after its last check."""
-    await services.state.save([area])
-    await services.state.save(await services.state.find(Container, ("area", "=", area.id)))
-    return await get(services.state, Area, area.id)

@@ -20,7 +20,7 @@ from m365index.model.narrowings import (
 )
 from m365index.pipeline.publish.index import count_past, require_current_sink
 from m365index.pipeline.publish.policy import amend, policy_of
-from m365index.pipeline.publish.revisions import change_list, revise, unfold
+from m365index.pipeline.publish.revisions import change_list, revise, still_unsaved, unfold
 from m365index.pipeline.publish.tree import judge
 from m365index.pipeline.rules import claims, narrowing
 from m365index.pipeline.services import Services
@@ -46,9 +46,12 @@ async def tidy(services: Services) -> None:
     now, lists = services.clock.now(), [one async for one in scan(services.state, Narrowings, partition=ALL)]
     stamps = {fence.stamp for listed in lists for fence in listed.fences.values()}
     for listed in lists:
-        whole = await unfold(services, listed, shut_out=True) if listed.folded else listed
+        whole = listed
+        if listed.folded:
+            await _shut_out_unsaved(services, listed.id, listed.folded)
+            whole = await unfold(services, listed.id, set(listed.folded)) or listed
         if left := await _retire(services, whole, whole.pending):
-            await _shut_out_unsaved(services, listed.id, left.values())
+            await _shut_out_unsaved(services, listed.id, [(one.item, one.before) for one in left.values()])
         if ended := {key: one for key, one in listed.fences.items() if one.until <= now}:
             await _drop(services, listed, {}, ended)
         elif len(listed.fences) > MAX_ENTRIES or (listed.fences and len(stamps) >= MAX_STAMPS):
@@ -86,12 +89,10 @@ async def _over_for_items(
     return {key: one for key, one in pending.items() if is_over(one)}
 
 
-async def _shut_out_unsaved(services: Services, container_id: str, pending: Collection[Narrowing]) -> None:
+async def _shut_out_unsaved(services: Services, container_id: str, listed: Collection[tuple[str, str]]) -> None:
     """For changes that were listed and not saved. A worker that is only slow loses its save, and lists them again."""
-    state, listed = services.state, {(one.item, one.before) for one in pending}
-    items = await state.get_many(Item, container_id, {id for id, _ in listed if id})
-    await state.save([item for item in items.values() if (item.id, item.etag) in listed])
-    container = await get(state, Container, container_id) if any(not id for id, _ in listed) else None
+    await services.state.save(await still_unsaved(services, container_id, listed))
+    container = await get(services.state, Container, container_id) if any(not id for id, _ in listed) else None
     if container and (("", container.policy) in listed or container.policy != await policy_of(services, container)):
         await amend(services, container_id, Container.doubt)
 

@@ -20,21 +20,24 @@ async def narrow(services: Services, container: Container, narrowings: Mapping[s
     if narrowings:
         listed = await change_list(services, container.id, lambda listed: listed.add(narrowings, container.policy))
         if listed and len(listed.folded) > MAX_ENTRIES:
-            await unfold(services, listed, shut_out=False)
+            unsaved = {(item.id, item.etag) for item in await still_unsaved(services, container.id, listed.folded)}
+            await unfold(services, container.id, set(listed.folded) - unsaved)
 
 
-async def unfold(services: Services, listed: Narrowings, *, shut_out: bool) -> Narrowings:
-    """Forgets the folded changes that can no longer be saved. `shut_out` first makes the saves of the others lose."""
-    items = await services.state.get_many(Item, listed.id, {id for id, _ in listed.folded})
-    unsaved = {(id, before) for id, before in listed.folded if id in items and items[id].etag == before}
-    if shut_out:
-        await services.state.save([items[id] for id, _ in sorted(unsaved)])
-    over = set(listed.folded) - (set() if shut_out else unsaved)
+async def still_unsaved(services: Services, container_id: str, changes: Collection[tuple[str, str]]) -> list[Item]:
+    """Of changes given as an item's id and its ETag from before: the records that they can still be saved over."""
+    listed = set(changes)
+    items = await services.state.get_many(Item, container_id, {id for id, _ in listed if id})
+    return [item for item in items.values() if (item.id, item.etag) in listed]
+
+
+async def unfold(services: Services, container_id: str, over: set[tuple[str, str]]) -> Narrowings | None:
+    """Forgets folded changes that can no longer be saved."""
 
     def forget(stored: Narrowings) -> None:
         stored.folded = [change for change in stored.folded if change not in over]
 
-    return await change_list(services, listed.id, forget) or listed
+    return await change_list(services, container_id, forget)
 
 
 async def change_list(services: Services, id: str, change: Callable[[Narrowings], object]) -> Narrowings | None:
