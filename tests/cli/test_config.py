@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from m365index.config import load_settings
@@ -58,6 +60,17 @@ def test_a_file_as_editors_save_it(load, tmp_path, encoding, newline):
         ("[[source]]", '[graph]\nproxy = "proxy:80"\n[[source]]', "graph.proxy: must be a URL such as"),
         ('"données"', r'"C:\Users\index"', "line 2.*needs single quotes"),
         ("[[source]]", '[[source]]\nname = "files"\ntype = "files"\n[[source]]', "2 sources are named"),
+        ("[[source]]", "[source]", r"two pairs of brackets, as in \[\[source\]\]"),
+        ("[[source]]", "[auth]\n[[source]]", "line 9.*only once"),
+        ('"hush-hush"', "hush-hush", "line 7.*needs quotes"),
+        ('"app"', "4e66cbee-86c0", "line 6.*needs quotes"),
+        ("onmicrosoft", "sharepoint", "auth.tenant: .*not SharePoint's"),
+        ('type = "files"', 'type = "files"\ndata_dir = "x"', r"here \(it belongs at the top"),
+        ('type = "files"', 'type = "files"\ncertificate_path = "x"', r"here \(it belongs under \[auth\]\)"),
+        ('type = "files"', 'type = "files"\nchats = []', r"belongs under \[\[source\]\] of type teams\)"),
+        ('type = "files"', 'type = "files"\nqwxz = 1', r"qwxz is not a known key \(docs/settings.md"),
+        ('"Größen für Zürich"', '"https://a.example/x/y, https://a.example/x/z"', "holds several addresses"),
+        ('type = "files"', 'type = "files"\nexclude_sites = ["https://a.example;https://b.example"]', "several"),
     ],
 )
 def test_a_mistake_is_named_and_no_secret_is(load, old, new, message):
@@ -90,6 +103,35 @@ def test_any_key_can_come_from_the_environment(load):
 def test_a_misspelt_variable_stops_the_start(load, name):
     with pytest.raises(FatalError, match=r"data_dir\?|names no key"):
         load(**{name: "x"})
+
+
+def test_a_mistake_in_a_variable_is_not_blamed_on_the_file_alone(load):
+    with pytest.raises(FatalError, match="with M365INDEX_AUTH_CLIENT_SECRET from the environment") as error:
+        load(M365INDEX_AUTH_CLIENT_SECRET="hush-hush")
+    assert "hush-hush" not in str(error.value)
+
+
+def test_ids_that_were_pasted_with_spaces(load):
+    auth = load(GOOD.replace('"app"', '" app "').replace('.com"', '.com "')).auth
+    assert (auth.tenant, auth.client_id) == ("contoso.onmicrosoft.com", "app")
+
+
+def test_the_wrong_folder_is_named_although_a_secret_is_set(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    secret = {"M365INDEX_AUTH__CLIENT_SECRET": "x"}
+    with pytest.raises(FatalError, match=r"no m365index\.toml here\. Run"):
+        load_settings(None, secret)
+    (tmp_path / "m365index.toml.txt").write_text(GOOD, encoding="utf-8")
+    with pytest.raises(FatalError, match=r"Take \.txt off"):
+        load_settings(None, secret)
+    whole = secret | {"M365INDEX_AUTH__TENANT": "contoso.com", "M365INDEX_AUTH__CLIENT_ID": "app"}
+    assert load_settings(None, whole).auth.tenant == "contoso.com"
+
+
+def test_a_path_from_the_home_folder_that_no_shell_expanded(load, tmp_path, monkeypatch):
+    load()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert load_settings(Path("~/m365index.toml"), {}).data_dir == tmp_path / "données"
 
 
 def test_one_variable_can_carry_the_whole_file():

@@ -4,21 +4,18 @@ import json
 import os
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, get_args
+from typing import Any
 
 from charset_normalizer import from_bytes
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from m365index.config.mistakes import describe, likely_cause
 from m365index.config.origin import DEPLOYED_AT, Origin, first_read
 from m365index.config.settings import Settings
-from m365index.config.sources import SOURCE_SETTINGS
 from m365index.model.errors import FatalError
 
 DEFAULT_PATH = Path("m365index.toml")
@@ -30,11 +27,6 @@ MAX_KEY_PARTS = 100
 MAX_PROBLEMS = 10
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 """The parser's time and memory grow with the square of a dotted key's length."""
-_FORMS = {
-    "auth.tenant": "the tenant's id or domain, such as contoso.onmicrosoft.com",
-    "graph.proxy": "a URL such as http://proxy.contoso.com:8080",
-}
-"""In place of the regular expressions that check them."""
 
 
 def read_text(path: Path) -> str:
@@ -67,18 +59,27 @@ def load_settings(path: Path | None = None, environ: Mapping[str, str] = os.envi
     if path is None and WHOLE_FILE in environ:
         text, origin, folder = environ[WHOLE_FILE], WHOLE_FILE, Path.cwd()
     elif path is None and not DEFAULT_PATH.exists():
-        if not variables:
-            raise FatalError(f"There is no {DEFAULT_PATH} here. Run `m365index init`, or pass --config PATH.")
+        # A secret in the environment does not mean that the whole configuration is there.
+        if not {f"{PREFIX}AUTH", f"{PREFIX}AUTH__TENANT"}.intersection(map(str.upper, variables)):
+            raise FatalError(_no_file())
         text, origin, folder = "", "the environment", Path.cwd()
     else:
-        path = path or DEFAULT_PATH
+        path = Path(os.path.expanduser(path or DEFAULT_PATH))  # noqa: PTH111 (an MCP client runs no shell to do it)
         read = Origin(path=path.absolute(), content=_read(path))
         text, origin, folder = _decode(path, read.content), str(path), path.resolve().parent
     values = _parse(text, origin)
     for name, value in variables.items():
         if name != WHOLE_FILE:
             _override(values, name, value)
+    if text and (overriding := sorted(variables.keys() - {WHOLE_FILE})):
+        origin += f" with {', '.join(overriding[:MAX_PROBLEMS])} from the environment"
     return parse_settings(values, folder, origin).read_from(replace(read, deployed_at=environ.get(DEPLOYED_AT, "")))
+
+
+def _no_file() -> str:
+    if (saved_as_text := Path(f"{DEFAULT_PATH}.txt")).exists():  # Notepad adds that, and Explorer hides it.
+        return f"There is no {DEFAULT_PATH} here, but there is {saved_as_text}. Take .txt off its name."
+    return f"There is no {DEFAULT_PATH} here. Run `m365index init`, or pass --config PATH."
 
 
 def _parse(text: str, origin: str) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def _parse(text: str, origin: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise FatalError(f"{origin} is not valid TOML: {error}.{_likely_cause(text, error)}") from error
+        raise FatalError(f"{origin} is not valid TOML: {error}.{likely_cause(text, error)}") from error
     except RecursionError:
         raise FatalError(f"In {origin}, brackets or braces are nested hundreds deep.") from None
     except ValueError:
@@ -102,22 +103,9 @@ def parse_settings(values: dict[str, Any], folder: Path, origin: str = "the conf
     except ValidationError as error:
         # A misspelt key comes first: it usually explains the key that is reported missing.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        described = [_describe(problem, values) for problem in problems[:MAX_PROBLEMS]]
+        described = [describe(problem, values) for problem in problems[:MAX_PROBLEMS]]
         more = f"; and {len(problems) - MAX_PROBLEMS:,} more" if problems[MAX_PROBLEMS:] else ""
         raise FatalError(f"In {origin}, {'; '.join(described)}{more}.") from None
-
-
-def _likely_cause(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """What the parser's words do not say. Never quotes the line, which may hold a secret."""
-    place = re.search(r"line (\d+), column (\d+)", str(error))
-    if not place:
-        return ""
-    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
-    if not (character := line[column - 1 : column]).isascii():
-        return f" That is a {unicodedata.name(character, 'special character').lower()}: type a plain one in its place."
-    if "\\" in line[:column]:
-        return r" A path or pattern with backslashes needs single quotes, as in 'C:\keys\app.pem'."
-    return ""
 
 
 def _override(values: dict[str, Any], name: str, text: str) -> None:
@@ -137,34 +125,3 @@ def _override(values: dict[str, Any], name: str, text: str) -> None:
         raise FatalError(f"{name} starts like JSON and is not: {error}.") from None
     except (LookupError, TypeError, AttributeError):
         raise FatalError(f"{name} names no key of the configuration.") from None
-
-
-def _describe(problem: Mapping[str, Any], values: dict[str, Any]) -> str:
-    """Never quotes the value, which may be a secret."""
-    location = problem["loc"]
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")[:200]
-    if problem["type"] == "extra_forbidden":
-        nearest = get_close_matches(str(location[-1])[:200].lower(), _keys_at(location[:-1], values), n=1, cutoff=0)
-        return f"{key} is not a known key" + (f" (did you mean {nearest[0]}?)" if nearest else "")
-    if problem["type"] == "missing":
-        return f"{key} is missing"
-    cause = "must be a list, as in [...]" if problem["type"] == "tuple_type" else problem["msg"]
-    if problem["type"] == "string_pattern_mismatch" and key in _FORMS:
-        cause = f"must be {_FORMS[key]}"
-    return f"{key}: {cause}".replace("Value error, ", "").lstrip(": ")
-
-
-def _keys_at(location: tuple[Any, ...], values: dict[str, Any]) -> list[str]:
-    model: Any = Settings
-    if location[:1] == ("source",):
-        model, location = resolve_name(SOURCE_SETTINGS[values["source"][location[1]]["type"]]), location[2:]
-    for part in location:
-        if part in model.model_fields:
-            model = _model_in(model.model_fields[part].annotation) or model
-    return list(model.model_fields)
-
-
-def _model_in(annotation: Any) -> Any:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)

@@ -21,6 +21,7 @@ from m365index.model.guids import GUID
 _ESCAPES = re.compile("(?:%[0-9a-f]{2})+", re.IGNORECASE)
 _REGEX_ONLY = re.compile(r"[\\*\[|^]|\.\+|\$$")
 """What a regular expression may hold, and a browser's address does not."""
+_SECOND_ADDRESS = re.compile(r"(\s|^[^?]*[,;])https?://", re.IGNORECASE)
 
 
 def plain(name: str) -> str:
@@ -88,6 +89,8 @@ def matches_glob(text: str, pattern: str) -> bool:
 
 
 def _address(text: str) -> Address:
+    if _SECOND_ADDRESS.search(unwrapped(text)):
+        raise ValueError('holds several addresses. Give each its own quotes, as in ["https://...", "https://..."]')
     try:
         return parse_address(text)
     except ConnectorError as error:

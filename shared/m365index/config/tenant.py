@@ -1,8 +1,8 @@
 """`[auth]`, `[graph]` and `[access]`: how we reach the tenant and how long we trust what it said."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
 
 from m365index.config.section import ExistingFile, HttpsUrl, Section
 from m365index.model.errors import FatalError
@@ -11,9 +11,9 @@ from m365index.model.errors import FatalError
 class AuthSettings(Section):
     """Set exactly one credential: a certificate, a secret or a managed identity."""
 
-    tenant: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$")
+    tenant: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$")]
     """The tenant's id or domain."""
-    client_id: str = ""
+    client_id: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
     """The app registration's id, or that of a user-assigned managed identity."""
     client_secret: SecretStr | None = None
     """The secret's value. SharePoint shows a secret less than a certificate."""
@@ -24,6 +24,13 @@ class AuthSettings(Section):
     """Sign in as the Azure host's identity."""
     offline: bool = False
     """Use no credential, as an operator of a deployment on Azure does."""
+
+    @field_validator("tenant")
+    @classmethod
+    def _not_sharepoints(cls, tenant: str) -> str:
+        if tenant.lower().endswith(".sharepoint.com"):
+            raise ValueError("must be the tenant's id or domain, such as contoso.onmicrosoft.com, not SharePoint's")
+        return tenant
 
     @model_validator(mode="after")
     def _one_credential(self) -> Self:

@@ -71,7 +71,7 @@ def app_credential(auth: AuthSettings, graph: GraphSettings) -> AsyncTokenCreden
         )
     except (OSError, ValueError, TypeError) as error:
         raise FatalError(
-            f"Cannot use the certificate {auth.certificate_path}: {str(error).rstrip('.')}. It must be a PEM or PFX"
+            f"Cannot use the certificate {auth.certificate_path}: {str(error).rstrip('.?')}. It must be a PEM or PFX"
             " file that holds the RSA private key too; set auth.certificate_password if it has one."
         ) from error
 
@@ -132,4 +132,5 @@ class Tokens:
 
 def _first_line(error: Exception) -> str:
     line = (str(error).splitlines() or [type(error).__name__])[0].partition(" Trace ID")[0].rstrip(". ")
+    line = line.removeprefix("Microsoft Entra ID error '")  # Its closing quote follows the trace, which is cut off.
     return re.sub(r"://[^/@\s]*@", "://", line)  # a proxy's address holds its password

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from m365index.model.documents import Query, Results
+from m365index.model.passages import OutOfRangeError
 from m365index.operations.principals import ReaderFilter, reader_filter
 from m365index.operations.search import search, search_as
 from m365index.pipeline.services import Services
@@ -14,6 +15,15 @@ from m365index.pipeline.services import Services
 if TYPE_CHECKING:
     from m365index.model.passages import DocumentText, Passage
     from m365index.operations.explain import Explanation
+
+
+def _checked(query: Query, options: dict[str, Any]) -> Query:
+    """Unchecked, `types="docx"` would ask for four types of one letter, and find nothing."""
+    try:
+        return msgspec.convert(msgspec.structs.asdict(msgspec.structs.replace(query, **options)), Query, strict=False)
+    except msgspec.ValidationError as error:
+        forms = "Filters take lists, as in types=['docx'], and times are seconds since 1970."
+        raise OutOfRangeError(f"An option is not valid: {error}. {forms}") from None
 
 
 class UserIndex:
@@ -26,7 +36,7 @@ class UserIndex:
 
     async def search(self, query: str | Query, **options: Any) -> Results:
         """`options` are fields of `Query`, such as `limit` and `facets`."""
-        asked = msgspec.structs.replace(Query(text=query) if isinstance(query, str) else query, **options)
+        asked = _checked(Query(text=query) if isinstance(query, str) else query, options)
         if self._actor:
             return await search_as(self._services, self.user, asked, actor=self._actor)
         return await search(self._services, self.user, asked)
@@ -35,7 +45,7 @@ class UserIndex:
         """The passages that best answer a question. `filters` are fields of `Query`, such as `types` and `sites`."""
         from m365index.operations.retrieve import retrieve
 
-        query = Query(text=question, limit=limit, **filters)
+        query = _checked(Query(text=question, limit=limit), filters)
         return await retrieve(self._services, self.user, query, actor=self._actor)
 
     async def read(self, id: str, part: int = 1) -> DocumentText:

@@ -59,8 +59,6 @@ def initialise(path: Path, wishes: Wishes) -> Initialised:
     """Writes all of its files or none, and never over another."""
     if bool(wishes.certificate) + wishes.secret + wishes.managed_identity > 1:
         raise FatalError("Choose one of --certificate, --secret and --managed-identity.")
-    if wishes.tenant.strip().lower().endswith(".sharepoint.com"):
-        raise FatalError("--tenant takes the tenant's id or domain, such as contoso.onmicrosoft.com, not SharePoint's.")
     if os.path.lexists(path):
         raise FatalError(f"{path} exists, and is left as it is. Edit it, or name another file with --config PATH.")
     folder = path.absolute().parent
@@ -142,7 +140,9 @@ def _steps(path: Path, settings: Settings, wishes: Wishes, credential: str) -> l
     if wishes.secret and needs_policies(settings):
         steps.append(f"As written, `sync` and `serve` will stop. {WITH_A_SECRET}")
     if wishes.sites:
-        steps.append("Grant it `fullcontrol` of each site, with Graph's POST /sites/{id}/permissions.")
+        steps.append(
+            "Grant it `fullcontrol` of each site, with the requests in docs/your-tenant.md#2-register-the-app."
+        )
     if unset := [key for key, value in settings.auth if value in (UNSET_TENANT, UNSET_CLIENT)]:
         steps.append(f"In {path}, set {' and '.join(f'auth.{key}' for key in unset)} from the app's Overview page.")
     steps.append(

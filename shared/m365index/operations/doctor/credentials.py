@@ -10,6 +10,10 @@ from m365index.operations.doctor.checks import Check
 from m365index.operations.setup import UNSET_CLIENT, UNSET_TENANT
 from m365index.pipeline.services import Services
 
+_EXACT = (
+    " For exact permissions, grant Sites.FullControl.All in its place, or Sites.Selected if you name your sites,"
+    " on both Microsoft Graph and SharePoint."
+)
 _READS_FILES = ("Files.Read.All", "Files.ReadWrite.All")
 
 
@@ -50,6 +54,7 @@ async def check_grants(services: Services) -> list[Check]:
         serving = [name for name in (role.name, *wider) if name in held]
         if not serving:
             fix = "Add it as an application permission of Microsoft Graph, and grant admin consent."
+            fix += _EXACT * (role.name == "Sites.Read.All")
             checks.append(Check(f"grant {role.name}", "fail", f"Missing, and needed for {role.why}. {fix}"))
         elif serving[0] in used:
             checks.append(Check(f"grant {serving[0]}", "pass", f"For {used[serving[0]]}."))

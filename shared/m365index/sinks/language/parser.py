@@ -161,7 +161,7 @@ def _sought(node: Node) -> Iterator[Term]:
 def filters(query: Query) -> list[Condition]:
     """What the query asks for beside its text."""
     chosen = [
-        OneOf("type", labels(value.lower() for value in query.types)),
+        OneOf("type", labels(value.lower().lstrip("*.") or value for value in query.types)),
         OneOf("site", labels(query.sites)),
         OneOf("author", labels(query.authors)),
         OneOf("virtual_hosts", labels([query.virtual_host] if query.virtual_host else [])),
