@@ -114,7 +114,7 @@ def test_commands_settings_and_names_within_sentences():
     for text in {text for page in PAGES for text in quoted(page)}:
         if re.match(r"(\S+/)?(m365index|make|python) (?!COMMAND|-m benchmarks.NAME)", text):
             check(*next(commands_in(text)))
-        elif name := re.match(r"m365(index|sim)(\.(?!toml)\w+)+", text):
+        elif name := re.match(r"m365(index|sim)(\.(?!toml|pem|cer)\w+)+", text):
             resolve_name(name[0])
         elif (key := re.fullmatch(r"(\w+)\.(?!csv)(\w+)( = .*)?", text)) and key[1] in sections["properties"]:
             section = re.search(r"\$defs/(\w+)", json.dumps(sections["properties"][key[1]]))[1]
