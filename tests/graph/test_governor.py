@@ -11,8 +11,8 @@ from m365index.model.errors import ThrottledError
 from m365index.model.fairness import working_for
 from m365index.model.tasks import cancel
 from m365index.operations.sync import sync
-from m365index.storage.embedded.database import Database
 from m365index.storage.embedded.state import SqliteState
+from m365index.storage.embedded.state_file import StateFile
 
 
 class VirtualClock(Clock):
@@ -43,7 +43,7 @@ def clock():
 @pytest.fixture
 def governor(tmp_path, clock):
     """Each call makes the governor of one more instance."""
-    state = SqliteState(Database(tmp_path / "state.db"))
+    state = SqliteState(StateFile(tmp_path / "state.db"))
 
     def make(per_day=1_200_000):
         limits = {Service.SHAREPOINT: (Limit(MINUTE, 1250), Limit(DAY, per_day, reserve=0.1))}

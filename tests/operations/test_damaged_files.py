@@ -1,5 +1,6 @@
 """Files in `data_dir` that are damaged, lost or on a full disk."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -7,9 +8,11 @@ import pytest
 
 from m365index.model.clock import MINUTE
 from m365index.model.errors import FatalError, UnavailableError
+from m365index.operations.backup import back_up
 from m365index.operations.verify import verify
 from m365index.sinks.embedded import damage
 from m365index.storage.embedded.database import Database, Replaceable
+from m365index.storage.embedded.state_file import StateFile
 from tests.continuous.stepping import step
 from tests.retrieval.asking import LEAVE, texts
 from tests.retrieval.service import embedding_service
@@ -150,6 +153,49 @@ def test_damaged_state_is_kept_and_the_way_out_works(library, indexer, harm):
     lose(file)
     indexer.sync()
     indexer.assert_exact()
+
+
+@pytest.mark.parametrize("harm", ["substr(body, 1, 30)", "replace(body, 'published', 'publishet')"])
+def test_nobody_searches_once_a_damaged_record_has_held_up_a_revocation(library, indexer, harm):
+    file = indexer.settings.data_dir / "state.db"
+    sound = file.read_bytes()
+    with closing(sqlite3.connect(file, isolation_level=None)) as state:
+        state.execute(f"UPDATE item SET body = CAST({harm} AS BLOB)")
+    library.texts[0].restrict(["bo"])
+    with pytest.raises(FatalError, match=r"state\.db is damaged"):
+        indexer.sync()
+    indexer.restart()
+    with pytest.raises(FatalError, match=r"state\.db is damaged.*missed revocations.*backup"):
+        indexer.search("ana")
+    with pytest.raises(FatalError, match=r"state\.db is damaged.*missed revocations"):
+        indexer.run(back_up(indexer.services, indexer.folder / "copy", actor="olga"))
+    indexer.restart()
+    file.write_bytes(sound)
+    indexer.sync()
+    indexer.assert_exact()
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_the_log_of_a_killed_process_counts_only_for_its_own_copy_of_the_state(tmp_path, restored):
+    path, killed = tmp_path / "data/state.db", tmp_path / "killed"
+
+    def write(database, table, value):
+        with database.transaction() as connection:
+            connection.execute(f"INSERT INTO {table} VALUES (?)", (value,))
+
+    with closing(StateFile(path)) as database:
+        database.define("TABLE leaver (name)", "TABLE cursor (place)")
+    backup = path.read_bytes()
+    with closing(StateFile(path)) as database:
+        write(database, "leaver", "eve")
+    with closing(StateFile(path)) as database, closing(StateFile(path)) as other:
+        write(other, "cursor", "after eve left")
+        shutil.copytree(path.parent, killed)
+    if restored:
+        (killed / "state.db").write_bytes(backup)
+    with closing(StateFile(killed / "state.db")) as database:
+        found = database.read("SELECT * FROM leaver UNION ALL SELECT * FROM cursor")
+    assert found == ([] if restored else [("eve",), ("after eve left",)])
 
 
 @pytest.mark.parametrize("kind", [Database, Replaceable])

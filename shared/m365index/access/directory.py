@@ -167,6 +167,7 @@ class Directory:
         return [(edge.partition, edge.id.partition("+")[2]) for edge in found if not edge.pending]
 
     async def _require_fresh(self) -> None:
+        await self._state.require_sound()
         cursors = await self._state.get_many(DirectoryCursor, "-", FEEDS)
         synced_at = min(cursors[feed].synced_at if feed in cursors else 0.0 for feed in FEEDS)
         if not synced_at:

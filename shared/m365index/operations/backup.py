@@ -42,6 +42,7 @@ async def back_up(services: Services, folder: Path, *, actor: str) -> Backup:
         raise FatalError("On Azure, Cosmos DB keeps the backup. docs/azure.md says how to restore it.")
     if folder.is_relative_to(settings.data_dir.resolve()):
         raise FatalError(f"{folder} lies in data_dir, so it would be lost with it. Name another folder.")
+    await services.state.require_sound()
     if not await services.state.find(Item, limit=1):
         raise FatalError(f"{settings.data_dir} holds nothing to back up. Check data_dir, or run `m365index sync`.")
     with filling(folder) as draft:

@@ -155,6 +155,9 @@ class RemoteState(Remote):
     def edition(self, kind):
         return self._real.edition(kind)
 
+    def require_sound(self):
+        return self._real.require_sound()
+
     def save(self, records):
         return self._write("save", records)
 

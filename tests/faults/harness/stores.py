@@ -72,6 +72,9 @@ class MemoryState:
     async def edition(self, kind):
         """As Cosmos DB, it cannot tell."""
 
+    async def require_sound(self):
+        """Nothing damages it."""
+
     async def save(self, records):
         won, lost = [], []
         for record in records:

@@ -24,7 +24,7 @@ def as_list(values: Any) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def _code(error: Exception) -> int:
+def code_of(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -38,6 +38,7 @@ class Database:
     def __init__(self, path: Path, *, erase: bool = False, if_damaged: str = "restore it from a backup") -> None:
         self._path, self._erase, self._if_damaged = path, erase, if_damaged
         self._definitions: list[str] = []
+        self._file: int | None = -1
         self.openings = 0
         """Rises when another file has taken the place of this one."""
         self._open()
@@ -70,6 +71,11 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def _prepare(self) -> None:
+        """Nobody else opens the file meanwhile."""
+        for log_file in () if self._path.exists() else ("wal", "shm"):  # Another process may still have them open.
+            Path(f"{self._path}-{log_file}").unlink(missing_ok=True)
+
     def _open(self) -> None:
         path, self.openings = self._path, self.openings + 1
         try:
@@ -77,8 +83,7 @@ class Database:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The switch to WAL ignores the busy timeout, so two first starts would collide.
             with FileLock(path.with_suffix(".lock")):
-                for log_file in () if path.exists() else ("wal", "shm"):  # Another process may still have them open.
-                    Path(f"{path}-{log_file}").unlink(missing_ok=True)
+                self._prepare()
                 self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
                 self._file = _identity(path)
                 self._connection.executescript(
@@ -89,15 +94,15 @@ class Database:
                     + "".join(f"CREATE {definition};" for definition in self._definitions)
                 )
         except (OSError, sqlite3.Error) as error:
-            self._file = self._file if _code(error) in _DAMAGE else -1
+            self._file = self._file if code_of(error) in _DAMAGE else -1
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> ConnectorError:
-        if _code(error) in _DAMAGE:
+        if code_of(error) in _DAMAGE:
             return self.damaged(error)
         if isinstance(error, OSError):
             return FatalError(f"Cannot open {self._path}: {error}. Check data_dir.")
-        if _code(error) in _NO_ROOM:
+        if code_of(error) in _NO_ROOM:
             return UnavailableError(
                 f"Cannot use {self._path}: {error}. Check that its disk has room and that we may write there."
             )

@@ -7,15 +7,19 @@ from collections.abc import Collection, Sequence
 from itertools import compress
 from operator import attrgetter, ne
 from typing import Any, Generic
+from zlib import crc32
 
 import msgspec
 
 from m365index.model.records import Record
 from m365index.storage.embedded.database import ANY_OF, Database, as_list
 from m365index.storage.embedded.journal import Journal
+from m365index.storage.embedded.state_file import StateFile
 from m365index.storage.protocols import Condition, Edition, R
 
 _encode = msgspec.msgpack.Encoder().encode
+_MARK = 12
+"""An ETag is this many random digits and the body's checksum. Earlier releases wrote no checksum."""
 
 
 class _Table(Generic[R]):
@@ -49,6 +53,8 @@ class _Table(Generic[R]):
                     connection.execute(f'ALTER TABLE {self.name} ADD COLUMN "{column}"')
 
     def load(self, body: bytes, etag: str) -> R:
+        if (checksum := etag[_MARK:]) and int(checksum, 16) != crc32(body):
+            raise ValueError("its checksum is wrong")
         record = self._decode(body)
         record.etag = etag
         return record
@@ -101,7 +107,7 @@ class _Table(Generic[R]):
 
 
 class SqliteState:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: StateFile) -> None:
         self._database = database
         self._tables: dict[type[Record], _Table[Any]] = {}
         self._journals: dict[type[Record], Journal] = {}
@@ -126,7 +132,7 @@ class SqliteState:
         rows = self._database.read(f"{sql} LIMIT ?", [*parameters, -1 if limit is None else limit])
         try:
             return [table.load(*row) for row in rows]
-        except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
+        except (msgspec.DecodeError, ValueError, TypeError) as error:
             raise self._database.damaged(f"a record in {table.name} cannot be read") from error
 
     async def count(self, kind: type[Record], *where: Condition) -> int:
@@ -138,10 +144,13 @@ class SqliteState:
             self._journals[kind] = Journal(self._database, kind.table)
         return self._journals[kind].edition()
 
+    async def require_sound(self) -> None:
+        self._database.require_sound()
+
     async def save(self, records: Sequence[R]) -> list[R]:
         if not records:
             return []
-        table, etag = self._table(type(records[0])), os.urandom(6).hex()
+        table, mark = self._table(type(records[0])), os.urandom(_MARK // 2).hex()
         won, lost, inserts, updates = [], [], [], defaultdict(list)
         with self._database.transaction() as connection:
             stored = table.stored(connection, records)
@@ -151,17 +160,19 @@ class SqliteState:
                 if record.etag != (row[-2] if row else ""):
                     lost.append(record)
                     continue
-                won.append(record)
+                body = _encode(record)
+                etag = f"{mark}{crc32(body):x}"
+                won.append((record, etag))
                 stored[values[:2]] = (etag, None)  # a second record with this key loses
                 if row:
                     changed = tuple(map(ne, values, row))
-                    updates[changed].append((*compress(values, changed), _encode(record), etag, row[-1]))
+                    updates[changed].append((*compress(values, changed), body, etag, row[-1]))
                 else:
-                    inserts.append((*values, _encode(record), etag))
+                    inserts.append((*values, body, etag))
             connection.executemany(table.insert, inserts)
             for changed, rows in updates.items():
                 connection.executemany(table.update(changed), rows)
-        for record in won:
+        for record, etag in won:
             record.etag = etag
         return lost
 
