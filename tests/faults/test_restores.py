@@ -53,6 +53,24 @@ def test_a_restore_of_one_side_fails_closed_and_is_mended_with_no_download(tenan
     assert indexer.services.tally["downloaded"] - before <= 1  # the text of `mistake`, if it is tried before the round
 
 
+@pytest.mark.parametrize(
+    "follow", [lambda indexer: indexer.sync(), lambda indexer: [step(indexer, 6 * MINUTE) for _ in "ab"]]
+)
+def test_a_state_from_before_someone_left_a_group_fails_closed_too(tenant, indexer, follow):
+    finance = tenant.group("Finance", ["ana", "ben"])
+    tenant.library("HR").file("plan.txt", readers=[finance])
+    indexer.sync()
+    copy(indexer, "state.db")
+    finance.remove("ana")
+    follow(indexer)
+    copy(indexer, "state.db", back=True)
+
+    with pytest.raises(UnavailableError, match="restore"):
+        indexer.search("ana")
+    indexer.sync()
+    indexer.assert_exact()
+
+
 def test_a_restore_of_both_sides_from_one_moment_writes_nothing_again(tenant, indexer):
     file = tenant.library("HR").file("pay.txt", readers=["ana"])
     indexer.sync()

@@ -2,12 +2,13 @@
 
 import asyncio
 import sqlite3
+import time
 from contextlib import closing, suppress
 from functools import partial
 
 import pytest
 
-from m365index.access.tenancy import TENANT
+from m365index.access.tenancy import TENANT, require_own_tenant
 from m365index.model.errors import FatalError
 from m365index.model.records import Marker
 from m365index.operations.purge import list_purges, purge, undo_purge
@@ -144,6 +145,23 @@ def test_another_tenant_is_refused_and_changes_nothing(library, indexer, named):
             assert (refused.returncode, "belongs to" in refused.stderr) == (2, True)
     indexer.restart()
     indexer.assert_exact()
+
+
+def test_of_two_tenants_that_start_together_only_the_first_gets_an_empty_state(tenant, indexer, monkeypatch):
+    services = indexer.services
+    indexer.run(require_own_tenant(services.state, services.settings, lambda: services.graph, crawls=True))
+    with Simulator(Tenant("other", seed=5)) as sim, closing(Indexer(sim, indexer.folder)) as theirs:
+        with pytest.raises(FatalError, match="has just begun to use this state"):
+            theirs.sync()
+        assert indexer.run(get(services.state, Marker, TENANT)).value == services.settings.auth.tenant
+        monkeypatch.setattr("m365index.access.tenancy.now", lambda: time.time() + 61)
+        assert theirs.sync().is_clean
+
+
+def test_a_mistyped_tenant_holds_no_empty_state(tenant, indexer):
+    services = indexer.configure(auth={"tenant": "mistyped.test"}).services
+    indexer.run(require_own_tenant(services.state, services.settings, lambda: services.graph, crawls=True))
+    assert indexer.configure(auth={"tenant": tenant.domain}).sync().is_clean
 
 
 def test_the_same_tenant_may_be_named_in_another_way(tenant, library, indexer):

@@ -71,6 +71,8 @@ class Directory:
         self._settings = settings
         self._clock = clock
         self._remembered: dict[object, _Known] = {}
+        self.changes = self.changes_known_to_index = 0
+        """How many this process has made to people and memberships."""
 
     async def person(self, user: str) -> Person:
         """By UPN, object id or mail address, in any letter case."""
@@ -295,4 +297,5 @@ class Directory:
             await self._state.delete(gone)
 
     async def note_change(self, area: str) -> None:
+        self.changes += 1
         await put(self._state, [Marker(id=edition_id(area), value=os.urandom(8).hex())])

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from m365index.background.backlog import feed
-from m365index.hosts.upkeep import notice_clock, notice_configuration
+from m365index.hosts.upkeep import notice_clock, notice_configuration, notice_members
 from m365index.model.jobs import Job
 from m365index.pipeline.publish.index import keep_ready
 from m365index.pipeline.publish.narrowings import tidy
@@ -53,6 +53,7 @@ async def recovery(services: Services) -> None:
     await feed(services)
     await keep_ready(services)
     await tidy(services)
+    await notice_members(services)
 
 
 TIMERS: tuple[Timer, ...] = (discovery, poll, full_crawl, subscription_upkeep, recovery)

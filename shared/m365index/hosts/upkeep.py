@@ -1,5 +1,7 @@
 """Jobs that concern the installation as a whole."""
 
+from contextlib import suppress
+
 from opentelemetry import metrics
 
 from m365index.hosts.recovery import requeue_lost
@@ -7,7 +9,9 @@ from m365index.hosts.runs import close_past_hours
 from m365index.model.clock import MINUTE, NEVER
 from m365index.model.containers import Area, Container
 from m365index.model.digests import digest
+from m365index.model.errors import LaterError
 from m365index.model.records import Marker
+from m365index.pipeline.publish.index import raise_checkpoint
 from m365index.pipeline.schedule.expiry import tend
 from m365index.pipeline.schedule.jobs import Lease, request
 from m365index.pipeline.schedule.polls import poll_everything_soon
@@ -56,6 +60,14 @@ async def notice_clock(services: Services) -> None:
         await request(services, ["restart"], resend=True)
     if abs(noted.at - now) > CLOCK_NOTED_EVERY:
         await put(services.state, [Marker(id=CLOCK, at=now, etag=noted.etag)])
+
+
+async def notice_members(services: Services) -> None:
+    """Leaving a group writes no document, and a state that is restored from before that must not fit the index."""
+    if (changes := services.directory.changes) != services.directory.changes_known_to_index:
+        with suppress(LaterError):
+            await raise_checkpoint(services, 0)
+            services.directory.changes_known_to_index = changes
 
 
 async def restart(services: Services, lease: Lease) -> float:

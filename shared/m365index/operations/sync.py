@@ -9,7 +9,7 @@ import msgspec
 from m365index.access.tenancy import require_own_tenant
 from m365index.graph import costs
 from m365index.hosts.runner import Runner
-from m365index.hosts.upkeep import notice_clock
+from m365index.hosts.upkeep import notice_clock, notice_members
 from m365index.model.clock import DAY
 from m365index.model.containers import Area, Container
 from m365index.model.errors import FatalError, ServiceError
@@ -137,6 +137,7 @@ async def _work(services: Services, began: float, full: bool) -> None:
         await runner.drain()
         while await audit_tenant(services):
             await runner.drain()
+    await notice_members(services)
     await services.sink.refresh()
 
 
