@@ -48,6 +48,12 @@ def test_missing_and_spare_grants_are_named(tenant, indexer):
     assert found["spare grants"].result == "warning" and "Mail.Read" in found["spare grants"].detail
 
 
+def test_an_app_without_any_site_grant_is_told_of_those_that_give_exact_permissions(tenant, indexer):
+    found = troubles(indexer.configure(app=tenant.app("none")))
+
+    assert "Sites.FullControl.All in its place, or Sites.Selected" in found["grant Sites.Read.All"].detail
+
+
 def test_a_site_that_was_not_selected_fails_by_name(tenant, indexer):
     hr, sales = tenant.site("HR"), tenant.site("Sales")
     indexer.configure(app=tenant.app("selected", sites=[hr])).select(sites=[hr.url, sales.url])
@@ -64,6 +70,7 @@ def test_broken_storage_does_not_hide_a_wrong_secret(tenant, indexer):
     found = troubles(indexer)
 
     assert "data_dir" in found["storage"].detail and "auth.client_secret" in found["credentials"].detail
+    assert found["credentials"].detail.startswith("Cannot sign in: (invalid_client) AADSTS")
 
 
 def test_a_certificate_is_warned_of_before_it_expires(tmp_path):

@@ -79,7 +79,10 @@ class Directory:
         if person := await find_person(self._state, user):
             return person
         await self._require_fresh()
-        raise UnknownUserError(f"The directory has no user {user:.320}. Give a UPN, a mail address or an object id.")
+        raise UnknownUserError(
+            f"The directory has no user {user:.320}. Give a whole sign-in name such as ana@contoso.com, a mail address"
+            " or an object id. A new account is known after the next sync."
+        )
 
     async def principals_of(self, person: Person) -> frozenset[str]:
         """Everything that the person holds: the reader filter of a search.
