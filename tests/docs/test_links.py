@@ -48,3 +48,8 @@ def test_messages_templates_and_comments_cite_pages_that_exist():
 def test_the_files_that_the_manual_names_exist():
     named = {text for page in PAGES for text in quoted(page) if re.fullmatch(rf"({'|'.join(CITING)})/[\w./-]+", text)}
     assert named and {path for path in named if not (ROOT / path).exists()} == set()
+
+
+def test_the_modules_that_the_tour_of_the_code_names_exist():
+    named = {text for text in quoted(ROOT / "docs/architecture.md") if text.endswith(".py")}
+    assert named and {path for path in named if not (ROOT / "shared/m365index" / path).exists()} == set()

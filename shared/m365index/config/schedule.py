@@ -9,21 +9,21 @@ from m365index.config.section import Section
 
 class ScheduleSettings(Section):
     discover_minutes: float = Field(60, gt=0)
-    """Between looks for new sites and teams."""
+    """How often we look for new sites and teams."""
     directory_minutes: float = Field(5, gt=0)
-    """Between polls of users and groups."""
+    """How often we poll users and groups."""
     poll_minutes: float = Field(5, gt=0)
-    """Between polls of a site's change log, or of a container that changed lately."""
+    """How often we poll a site's change log, or a container that changed lately."""
     subscribed_poll_minutes: float = Field(60, gt=0)
     """The same for a container whose notifications arrive."""
     quiet_poll_minutes: float = Field(360, gt=0)
-    """A quiet container waits a quarter of the time since its last change, up to this."""
+    """The longest wait between polls. A container that last changed 8 hours ago waits a quarter of that, 2 hours."""
     full_crawl_hours: float = Field(24, gt=0)
-    """Between crawls of a container."""
+    """How often each container is crawled."""
     night_hour_utc: int = Field(1, ge=0, le=23)
     """When the daily crawls begin."""
     audit_hours: float = Field(168, gt=0)
-    """Between automatic runs of `status --repair`."""
+    """How often `status --repair` runs by itself."""
     poll_share: float = Field(0.25, gt=0)
     full_crawl_share: float = Field(0.5, gt=0)
     """The parts of the quota for polls and for scheduled crawls, 0.9 at most together. Work that does not fit waits."""

@@ -16,7 +16,7 @@ class AuthSettings(Section):
     client_id: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
     """The app registration's id, or that of a user-assigned managed identity."""
     client_secret: SecretStr | None = None
-    """The secret's value. SharePoint shows a secret less than a certificate."""
+    """The secret's value. With a secret, SharePoint shows less, so prefer a certificate."""
     certificate_path: ExistingFile | None = None
     certificate_password: SecretStr | None = None
     """A PEM or PFX file that holds the private key, and its password."""
@@ -76,15 +76,16 @@ class GraphSettings(Section):
     retries: int = Field(3, ge=0)
     """How often a call is repeated after a server error or a broken reply."""
     max_connections: int = Field(160, ge=1)
-    """Downloads at a time."""
+    """How many downloads may run at a time."""
 
 
 class AccessSettings(Section):
     max_age_days: float = Field(7, gt=0)
-    """Permissions and memberships that were not read for this long stop counting."""
+    """Permissions and memberships that could not be read for this long no longer let anyone find anything."""
     grace_days: float = Field(3, ge=0)
     """How long a hidden item's text is kept, so that it can return without a download."""
     unreadable_site_policies: Literal["withhold", "index"] = "withhold"
-    """`"index"` states that no site is restricted or behind a barrier, unless SharePoint says so."""
+    """What to do with a site whose policies cannot be read. Set `"index"` only if no such site is restricted or behind
+    an information barrier."""
     organization_links: bool = False
     """Let all staff find what has a link for the organisation or for anyone."""

@@ -39,4 +39,4 @@ class FilesSettings(DriveSourceSettings):
     max_bytes: int | None = Field(None, ge=0)
     """Files of other sizes are left out."""
     lookup_values: bool = False
-    """True states that whoever can open a file can also open the items that its lookup columns show."""
+    """Index lookup columns. Set it only if a file's readers can open what it looks up."""

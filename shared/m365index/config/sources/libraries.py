@@ -8,6 +8,6 @@ from m365index.config.sources.files import DriveSourceSettings
 class LibrariesSettings(DriveSourceSettings):
     type: Literal["libraries"]
     onedrives: bool = False
-    """Off for this type."""
+    """For this type, OneDrives are left out unless you set it."""
     folders: bool = False
     """Make a document of each folder too."""
