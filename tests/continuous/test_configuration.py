@@ -8,8 +8,7 @@ import tomli_w
 import m365index
 from m365index.config import load_settings, origin
 from m365index.hosts.continuous import run_continuously
-from m365index.model.errors import UnavailableError
-from m365index.pipeline.publish.index import SupersededError
+from m365index.model.errors import SupersededError, UnavailableError
 from tests.continuous.serving import RunningClock, eventually
 from tests.indexer import Indexer
 

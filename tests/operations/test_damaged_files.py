@@ -7,13 +7,14 @@ from contextlib import closing
 import pytest
 
 from m365index.model.clock import MINUTE
-from m365index.model.errors import FatalError, UnavailableError
+from m365index.model.errors import FatalError, SupersededError, UnavailableError
 from m365index.operations.backup import back_up
 from m365index.operations.verify import verify
 from m365index.sinks.embedded import damage
 from m365index.storage.embedded.database import Database, Replaceable
 from m365index.storage.embedded.state_file import StateFile
 from tests.continuous.stepping import step
+from tests.indexer import Indexer
 from tests.retrieval.asking import LEAVE, texts
 from tests.retrieval.service import embedding_service
 
@@ -172,6 +173,25 @@ def test_nobody_searches_once_a_damaged_record_has_held_up_a_revocation(library,
     indexer.restart()
     file.write_bytes(sound)
     indexer.sync()
+    indexer.assert_exact()
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_process_whose_data_dir_was_taken_away_stops_and_leaves_the_new_one_alone(library, indexer, restored):
+    data = indexer.settings.data_dir
+    shutil.copytree(data, indexer.folder / "copy")
+    assert indexer.visible_to("ana")
+    shutil.rmtree(data)
+    if restored:
+        (indexer.folder / "copy").rename(data)
+    library.texts[0].restrict(["bo"])
+    with closing(Indexer(indexer.sim, indexer.folder)) as newer:
+        newer.sync()
+        for work in (indexer.sync, lambda: indexer.search("ana")):
+            with pytest.raises(SupersededError, match="removed or replaced while in use"):
+                work()
+        indexer.restart()
+        newer.assert_exact()
     indexer.assert_exact()
 
 

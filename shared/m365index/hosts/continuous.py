@@ -8,9 +8,8 @@ from functools import partial
 from m365index.hosts.runner import Runner
 from m365index.hosts.runs import REPORT_EVERY, Reporter
 from m365index.hosts.timers import TIMERS, Timer
-from m365index.model.errors import ConnectorError
+from m365index.model.errors import ConnectorError, SupersededError
 from m365index.model.tasks import together
-from m365index.pipeline.publish.index import SupersededError
 from m365index.pipeline.schedule.jobs import log_error, request
 from m365index.pipeline.services import Services
 

@@ -15,10 +15,9 @@ from m365index.graph.costs import Service
 from m365index.hosts.dispatch import MAX_DELIVERIES, dispatch, poison
 from m365index.hosts.recovery import requeue_lost
 from m365index.model.clock import MINUTE
-from m365index.model.errors import FatalError, ThrottledError
+from m365index.model.errors import FatalError, SupersededError, ThrottledError
 from m365index.model.messages import Queue
 from m365index.model.tasks import cancel
-from m365index.pipeline.publish.index import SupersededError
 from m365index.pipeline.publish.narrowings import tidy
 from m365index.pipeline.schedule.enqueue import BULK_WAIT, is_bulk_due, release
 from m365index.pipeline.schedule.jobs import describe, log_error

@@ -25,6 +25,10 @@ class PausedError(LaterError):
     """An operator has paused bulk work."""
 
 
+class SupersededError(LaterError):
+    """This process has an older configuration or state than the one in force. Its work is left to other processes."""
+
+
 class UnavailableError(LaterError):
     """The sink, the storage or the network is down."""
 

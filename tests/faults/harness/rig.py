@@ -9,10 +9,9 @@ from collections import Counter
 from m365index.hosts.dispatch import MAX_DELIVERIES, dispatch, poison
 from m365index.hosts.timers import tick
 from m365index.model.clock import MINUTE
-from m365index.model.errors import ConnectorError, FatalError
+from m365index.model.errors import ConnectorError, FatalError, SupersededError
 from m365index.model.messages import Message
 from m365index.operations.scheduled_audit import audit_when_due
-from m365index.pipeline.publish.index import SupersededError
 from m365sim import Simulator
 from tests.faults.harness.engine import Cluster
 from tests.faults.harness.process import PROCESS, Process, Remote, RemoteQueues, RemoteState

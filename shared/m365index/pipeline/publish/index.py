@@ -9,7 +9,7 @@ from m365index.access.tenancy import require_own_tenant
 from m365index.config import origin
 from m365index.model.containers import Area, Container
 from m365index.model.directory import DirectoryCursor
-from m365index.model.errors import FatalError, LaterError, UnavailableError
+from m365index.model.errors import FatalError, SupersededError, UnavailableError
 from m365index.model.items import Item, Status
 from m365index.model.ledger import LEDGER, Ledger
 from m365index.model.process import tune_for_indexing
@@ -26,10 +26,6 @@ _OLDER = "The index is lost, or older than the state, as after a restore, and ma
 _NEWER = "The state is older than the index, as after a restore, and may have missed revocations."
 _UNCOUNTED = 1000
 """How far the stamps of writes that were under way can be ahead of a checkpoint."""
-
-
-class SupersededError(LaterError):
-    """This process would undo what a newer configuration did. Its work is left to other processes."""
 
 
 async def read_ledger(services: Services) -> Ledger:

@@ -71,6 +71,10 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def _is_gone(self) -> bool:
+        """The file that we opened is no longer at its path."""
+        return _identity(self._path) != self._file
+
     def _prepare(self) -> None:
         """Nobody else opens the file meanwhile."""
         for log_file in () if self._path.exists() else ("wal", "shm"):  # Another process may still have them open.
@@ -137,12 +141,12 @@ class Replaceable(Database):
     def damaged(self, cause: object) -> ConnectorError:
         told = f"{self._path} was damaged ({cause}), and has been emptied. What it held is made again as it is needed."
         with FileLock(self._path.with_suffix(".lock")):
-            if _identity(self._path) == self._file:
+            if not self._is_gone():
                 self._path.unlink()
                 log.warning("%s", told)
         return _ReplacedError(told, 0.0)
 
     def _follow(self) -> None:
-        if _identity(self._path) != self._file:
+        if self._is_gone():
             self._connection.close()
             self._open()

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from m365index.model.errors import ConnectorError
+from m365index.model.errors import ConnectorError, SupersededError
 from m365index.storage.embedded.database import Database, code_of
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ class StateFile(Database):
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        self._require_in_place()
         with super().transaction() as connection:
             connection.execute(f"PRAGMA user_version = {self._number}")
             yield connection
@@ -37,8 +38,13 @@ class StateFile(Database):
         return super().damaged(cause)
 
     def require_sound(self) -> None:
+        self._require_in_place()
         if self.read("PRAGMA application_id")[0][0]:
             raise super().damaged("a part of it could not be read, so it may have missed revocations")
+
+    def _require_in_place(self) -> None:
+        if self._is_gone():
+            raise SupersededError(f"{self._path} was removed or replaced while in use. Restart this process.", 1.0)
 
     def _prepare(self) -> None:
         super()._prepare()
