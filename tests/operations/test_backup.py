@@ -123,3 +123,12 @@ def test_the_draft_of_a_killed_command_is_cleared_away_and_that_of_a_running_one
             take(indexer, "busy")
     assert take(indexer, "killed").documents == 1
     assert not list((indexer.folder / "killed").glob("unfinished*"))
+
+
+def test_its_state_is_not_mixed_with_the_log_of_a_process_that_ran_on_and_was_killed(tenant, indexer, library):
+    indexer.sync()
+    take(indexer, "copy")
+    library.file("later.txt", "x")
+    indexer.sync()
+    shutil.copy(indexer.folder / "data/state.db-wal", indexer.folder / "copy")
+    assert len(indexer.configure(data_dir="copy").visible_to("ana")) == 1

@@ -176,6 +176,26 @@ def test_nobody_searches_once_a_damaged_record_has_held_up_a_revocation(library,
     indexer.assert_exact()
 
 
+@pytest.mark.parametrize("place", ["key", "etag", "schema"])
+def test_damage_beside_a_records_body_is_found_too(library, indexer, place):
+    file = indexer.settings.data_dir / "state.db"
+    with closing(sqlite3.connect(file)) as state:
+        [(id, etag)] = state.execute("SELECT id, etag FROM item LIMIT 1")
+        [(size, page)] = state.execute(
+            "SELECT page_size, rootpage FROM pragma_page_size, sqlite_master WHERE name = 'sqlite_autoindex_item_1'"
+        )
+    content = bytearray(file.read_bytes())
+    if place == "key":
+        content[content.index(id.encode(), (page - 1) * size, page * size) + len(id) - 1] ^= 1
+    else:
+        sound = etag.encode() if place == "etag" else b" WHERE "
+        content = content.replace(sound, sound[:-1] + b"\xdf")
+    file.write_bytes(content)
+    for work in (lambda: indexer.run(verify(indexer.services, repair=False)), lambda: indexer.search("ana")):
+        with pytest.raises(FatalError, match=r"state\.db is damaged"):
+            work()
+
+
 @pytest.mark.parametrize("restored", [False, True])
 def test_a_process_whose_data_dir_was_taken_away_stops_and_leaves_the_new_one_alone(library, indexer, restored):
     data = indexer.settings.data_dir

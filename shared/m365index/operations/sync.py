@@ -74,7 +74,9 @@ async def _run(services: Services, full: bool) -> Summary:
         await finish_purges(services, patience=0)
         await _work(services, began, full)
         await upgrade_index(services)
-        await services.state.require_sound()
+        await services.state.require_sound(
+            search=full or services.tally["unexpected_errors"] > before["unexpected_errors"]
+        )
         summary = await _summarise(services, services.tally - before, began)
         run.outcome, run.notes = "clean" if summary.is_clean else "failures", summary.notes
         run.counts = {"failed": summary.failed, "skipped": sum(summary.skipped.values())}

@@ -55,6 +55,7 @@ class Listing(Protocol):
 async def verify(services: Services, repair: bool, listing: Listing | None = None) -> Verification:
     """Safe beside running workers, and makes no Graph call. The counts are of what it found before any repair."""
     await require_current_sink(services)
+    await services.state.require_sound(search=listing is None)
     with scratch_database() as scratch:
         comparison = _Comparison(services, listing or services.sink, scratch)
         report = await comparison.look()

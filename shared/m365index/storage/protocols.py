@@ -38,8 +38,11 @@ class State(Protocol):
     async def edition(self, kind: type[Record]) -> Edition | None:
         """`None` if the store keeps no track of writes."""
 
-    async def require_sound(self) -> None:
-        """Raises once any process has met damage, which may have kept a revocation from being recorded."""
+    async def require_sound(self, *, search: bool = False) -> None:
+        """Raises once any process has met damage, which may have kept a revocation from being recorded.
+
+        `search` reads the whole store for damage that gives wrong answers and no error.
+        """
 
     async def save(self, records: Sequence[R]) -> list[R]:
         """Writes each record whose ETag still matches, or that is new and absent, and gives it its new ETag.

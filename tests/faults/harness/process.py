@@ -155,8 +155,8 @@ class RemoteState(Remote):
     def edition(self, kind):
         return self._real.edition(kind)
 
-    def require_sound(self):
-        return self._real.require_sound()
+    def require_sound(self, *, search=False):
+        return self._real.require_sound(search=search)
 
     def save(self, records):
         return self._write("save", records)

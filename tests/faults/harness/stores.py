@@ -72,7 +72,7 @@ class MemoryState:
     async def edition(self, kind):
         """As Cosmos DB, it cannot tell."""
 
-    async def require_sound(self):
+    async def require_sound(self, *, search=False):
         """Nothing damages it."""
 
     async def save(self, records):

@@ -154,7 +154,7 @@ class CosmosState:
     async def edition(self, kind: type[Record]) -> None:
         """Cosmos DB has no transaction across partitions to keep one in."""
 
-    async def require_sound(self) -> None:
+    async def require_sound(self, *, search: bool = False) -> None:
         """Cosmos DB mends damage from its own copies."""
 
     async def count(self, kind: type[Record], *where: Condition) -> int:

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 ANY_OF = "IN (SELECT value FROM json_each(?))"
 """Takes `as_list(values)`: one parameter however many values there are."""
+SQLITE_ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
+"""The second comes from an error message that quotes a damaged schema."""
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
@@ -26,6 +28,11 @@ def as_list(values: Any) -> str:
 
 def code_of(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _is_damage(error: Exception) -> bool:
+    undecodable = isinstance(error, UnicodeDecodeError) or str(error).startswith("Could not decode to UTF-8")
+    return undecodable or code_of(error) in _DAMAGE
 
 
 def _identity(path: Path) -> int | None:
@@ -53,7 +60,7 @@ class Database:
         """Runs one statement on its own."""
         try:
             return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.DatabaseError as error:
+        except SQLITE_ERRORS as error:
             raise self._explain(error) from error
 
     @contextmanager
@@ -62,7 +69,7 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
-        except sqlite3.DatabaseError as error:
+        except SQLITE_ERRORS as error:
             raise self._explain(error) from error
 
     def damaged(self, cause: object) -> ConnectorError:
@@ -97,12 +104,12 @@ class Database:
                     f"PRAGMA secure_delete={'ON' if self._erase else 'FAST'};"
                     + "".join(f"CREATE {definition};" for definition in self._definitions)
                 )
-        except (OSError, sqlite3.Error) as error:
-            self._file = self._file if code_of(error) in _DAMAGE else -1
+        except (OSError, *SQLITE_ERRORS) as error:
+            self._file = self._file if _is_damage(error) else -1
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> ConnectorError:
-        if code_of(error) in _DAMAGE:
+        if _is_damage(error):
             return self.damaged(error)
         if isinstance(error, OSError):
             return FatalError(f"Cannot open {self._path}: {error}. Check data_dir.")

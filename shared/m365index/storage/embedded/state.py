@@ -1,5 +1,6 @@
 """State in SQLite: a table for each kind of record, with a column for each indexed attribute."""
 
+import asyncio
 import os
 import sqlite3
 from collections import defaultdict
@@ -144,7 +145,9 @@ class SqliteState:
             self._journals[kind] = Journal(self._database, kind.table)
         return self._journals[kind].edition()
 
-    async def require_sound(self) -> None:
+    async def require_sound(self, *, search: bool = False) -> None:
+        if search:
+            await asyncio.to_thread(self._database.search_for_damage)
         self._database.require_sound()
 
     async def save(self, records: Sequence[R]) -> list[R]:

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from m365index.model.errors import ConnectorError, SupersededError
-from m365index.storage.embedded.database import Database, code_of
+from m365index.storage.embedded.database import SQLITE_ERRORS, Database, code_of
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class StateFile(Database):
 
     def damaged(self, cause: object) -> ConnectorError:
         """Marks the file itself, so that every process knows, and a restore ends it."""
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._path, isolation_level=None)) as connection:
+        with suppress(*SQLITE_ERRORS), closing(sqlite3.connect(self._path, isolation_level=None)) as connection:
             connection.execute("PRAGMA application_id = 1")
         return super().damaged(cause)
 
@@ -41,6 +41,16 @@ class StateFile(Database):
         self._require_in_place()
         if self.read("PRAGMA application_id")[0][0]:
             raise super().damaged("a part of it could not be read, so it may have missed revocations")
+
+    def search_for_damage(self) -> None:
+        """It has a connection of its own, and so may run in a thread."""
+        try:
+            with closing(sqlite3.connect(self._path, timeout=60)) as connection:
+                [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+        except SQLITE_ERRORS as error:
+            raise self._explain(error) from error
+        if verdict != "ok":
+            raise self.damaged(verdict)
 
     def _require_in_place(self) -> None:
         if self._is_gone():
@@ -52,7 +62,7 @@ class StateFile(Database):
         with self._alone() as connection:
             if _number(connection) != _number_without_log(self._path, connection):
                 os.truncate(wal, 0)  # Closing would copy it into the file.
-                log.warning("%s belonged to another copy of the state, and has been discarded.", wal)
+                log.warning("%s did not fit the state, as after a restore, and has been discarded.", wal)
             else:
                 connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         with self._alone() as connection:
