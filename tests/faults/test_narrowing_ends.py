@@ -1,10 +1,11 @@
 """A narrowing stays listed for as long as any document that it covers is out of date."""
 
 import pytest
+from msgspec.structs import replace
 
 from m365index.model import narrowings
 from m365index.model.containers import Container
-from m365index.model.items import Item
+from m365index.model.items import Entry, Item
 from m365index.model.narrowings import Narrowing, Narrowings, outdated_for
 from m365index.pipeline.publish import subtrees
 from m365index.pipeline.publish.narrowings import retire, tidy
@@ -51,8 +52,24 @@ def test_it_outlasts_a_walk_from_the_root_that_cannot_reach_the_item(indexer, pa
     assert indexer.visible_to("ana") == pay.urls - {file.url} | pay.menu
 
 
+def test_a_folder_that_moves_out_of_a_deleted_one_takes_a_narrowing_along(indexer, pay, container):
+    def change(thing, **fields):
+        def alter(item):
+            item.entry = replace(item.entry, **fields)
+
+        indexer.run(revise(indexer.services, container, [thing.id], alter))
+
+    inner = pay.files[0].parent
+    change(pay.folder, deleted=True)
+    change(inner, parent=pay.board.id)
+    while record(indexer, container, pay.folder.id):
+        handle(indexer, container, pay.folder.id)
+    indexer.run(retire(indexer.services, container.id, [pay.folder.id]))
+    assert indexer.visible_to("ana") == pay.menu
+
+
 def lost_parent(item):
-    return type(item.entry)(id=item.id, parent="a folder whose record is gone", name=item.entry.name)
+    return Entry(id=item.id, parent="a folder whose record is gone", name=item.entry.name)
 
 
 def test_a_stale_worker_does_not_end_a_change_that_is_listed_and_not_yet_saved(indexer, pay, container):

@@ -37,7 +37,8 @@ def of_subtree(
 ) -> dict[str, Narrowing]:
     """For what lies below the item. `extra` are the readers that the configuration adds to every document."""
     change, plain, other = Narrowing(item=new.id, before=old.etag, settles=new.settles), *_keys_below(new)
-    if not old.entry.branch or before.deleted:
+    # The narrowing of a deleted folder ends with its walk, which misses what has moved out.
+    if not old.entry.branch or (before.deleted and old.parent == new.parent):
         return {}
     if after.deleted or after.purged or not after.rooted or not new.entry.branch or after.acl is None:
         return {plain: change, other: change}
