@@ -24,9 +24,12 @@ WHOLE_FILE = "M365INDEX_TOML"
 """Carries the whole file where there is none, as on Azure."""
 MAX_FILE_BYTES = 10_000_000
 MAX_KEY_PARTS = 100
+MAX_KEYS = 100_000
 MAX_PROBLEMS = 10
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 """The parser's time and memory grow with the square of a dotted key's length."""
+_PROSE = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?""")
+"""Strings and comments, which cost the parser little."""
 
 
 def read_text(path: Path) -> str:
@@ -86,6 +89,8 @@ def _parse(text: str, origin: str) -> dict[str, Any]:
     if long := _LONG_KEY.search(text):
         line = text.count("\n", 0, long.start()) + 1
         raise FatalError(f"In {origin}, line {line} has a key of more than {MAX_KEY_PARTS} parts.")
+    if sum(map(_PROSE.sub("", text).count, ".=[{")) > MAX_KEYS:
+        raise FatalError(f"{origin} has more than {MAX_KEYS:,} keys and tables.")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
