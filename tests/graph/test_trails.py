@@ -9,7 +9,9 @@ from m365index.model.errors import EndlessError
 def follow(channels):
     trails = Trails()
     for page, channel in enumerate(channels):
-        trails.step(f"page {page}", [{"id": "1", "channelIdentity": {"channelId": channel}}], f"page {page + 1}", "it")
+        trails.step(
+            f"page {page}", [{"id": "1", "webUrl": f"https://teams.test/{channel}/1"}], f"page {page + 1}", "it"
+        )
 
 
 def test_messages_repeat_only_within_one_channel():
