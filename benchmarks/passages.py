@@ -1,6 +1,6 @@
 """Times `retrieve` on many passages, through the library, for people who read 1% and 100% of the documents.
 
-Run: python benchmarks/passages.py [--passages 1000000] [--pages 10] [--questions 100] [--keep FOLDER]
+Run: python -m benchmarks.passages [--passages 1000000] [--pages 10] [--questions 100] [--keep FOLDER]
 A passage is a page of about 700 characters of made-up words, as unevenly frequent as real ones. A question is six words
 of one paragraph, and is answered if a passage holds that paragraph. Its vector comes from MiniLM, while those of the
 passages are random, since a million would take hours. `--pages 500` makes long PDFs, and `--pages 11000 --plain` texts
@@ -15,10 +15,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from questions import add_people, settings_for
-from search import Corpus, built_once, p95
 
 import m365index
+from benchmarks.questions import add_people, settings_for
+from benchmarks.search import Corpus, built_once, p95
 from m365index.model.digests import digest
 from m365index.model.documents import Document
 from m365index.model.passages import cut

@@ -1,6 +1,6 @@
 """How well `retrieve` answers judged questions.
 
-Run: python benchmarks/questions.py FOLDER... [--model NAME] [--reranker NAME] [--questions 400] [--keep FOLDER]
+Run: python -m benchmarks.questions FOLDER... [--model NAME] [--reranker NAME] [--questions 400] [--keep FOLDER]
 Each folder is in BEIR's layout: corpus.jsonl, queries.jsonl and qrels.tsv. If a query has `answer` and `answer_start`,
 a passage answers it by holding at least half of that span of the judged document. Documents rank by their best passage.
 The documents go straight into an embedded index, and are asked through the library.

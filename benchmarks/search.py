@@ -1,6 +1,6 @@
 """Times the embedded index: writes, reader changes, and searches through the library and the command.
 
-Run: python benchmarks/search.py [--documents 100000] [--seed 1] [--keep FOLDER] [--revoke [BATCH]]
+Run: python -m benchmarks.search [--documents 100000] [--seed 1] [--keep FOLDER] [--revoke [BATCH]]
 Documents hold about 2 KB of made-up words, as unevenly frequent as real ones. A search includes finding the person and
 expanding their groups. With `--keep`, a second run uses the index that the first one built.
 """
