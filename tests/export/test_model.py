@@ -11,6 +11,7 @@ from m365sim.model.list_switches import ListSwitches
 from m365sim.model.terms import term_group
 
 
+@pytest.mark.long
 def test_everything_matches_the_model(acme, out):
     out.run(content=True, versions="all").assert_matches_model(versions=True)
     assert (out.summary.outcome, out["problem"], out.summary.skipped) == ("clean", [], {"hidden_list": 1})
@@ -18,6 +19,7 @@ def test_everything_matches_the_model(acme, out):
     assert {record["origin"] for kind in records.KINDS for record in out[kind]} == {"acme.test"}
 
 
+@pytest.mark.long
 def test_a_later_run_exports_only_changes_and_deletions(acme, out, sim):
     out.run(content=True)
     ids = {name: out.one("file", name)["id"] for name in ("plan.txt", "secret.txt", "deck.txt")}

@@ -125,6 +125,7 @@ def test_each_kind_can_be_reset(acme, out, sim):
         assert sim.meter.downloads == (downloads if name in ("content", "all") else 0), name
 
 
+@pytest.mark.long
 def test_the_history_keeps_parameters_counts_and_a_log(acme, out):
     acme.plan.infect()
     levels = []

@@ -131,6 +131,7 @@ def test_directory_taxonomy_and_permissions_can_be_left_out(acme, out):
     assert not (out.folder / "access.csv").exists()
 
 
+@pytest.mark.long
 def test_metadata_can_be_discarded_excluded_or_kept_when_empty(acme, out):
     def hire(out):
         record = out.one("item", acme.task.name)
@@ -170,6 +171,7 @@ def test_contradictions_and_bad_values_are_refused(options, reason, tmp_path):
         choose(settings, {}, options)
 
 
+@pytest.mark.long
 def test_a_narrower_run_removes_nothing_unless_told_to(acme, out):
     out.run(content=True)
     for options in ({"content": False}, {"sites": ["/sites/hr"]}, {"depth": 1}):

@@ -99,6 +99,7 @@ def test_the_filter_for_other_applications_has_it_too(tenant, indexer, pay, monk
     assert indexer.run(reader_filter(indexer.services, tenant.user("ana").id)).filter.outdated
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("most", [5000, 2])
 def test_a_write_that_lands_days_late_gives_no_reader_back(tenant, indexer, pay, monkeypatch, most):
     monkeypatch.setattr(lists, "MAX_ENTRIES", most)
@@ -120,6 +121,7 @@ def test_a_write_that_lands_days_late_gives_no_reader_back(tenant, indexer, pay,
     assert not listed(indexer)
 
 
+@pytest.mark.long
 def test_more_fences_than_a_filter_takes_hide_nothing_for_long(indexer, pay, monkeypatch):
     for module in (narrowings, lists):
         monkeypatch.setattr(module, "MAX_STAMPS", 2)

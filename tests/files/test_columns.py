@@ -43,6 +43,7 @@ def test_a_document_has_its_columns_and_its_content(tenant, library, indexer, ap
     assert indexer.visible_to("ana", "lease turbine")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("app", APPS)
 def test_changes_of_columns_download_nothing(tenant, sim, library, indexer, app):
     file = library.file("a.txt", "turbine")

@@ -30,6 +30,7 @@ HR = {"leave.txt", "Old.PDF", "photo.png", "sub.txt"}
 ALL = HR | {"deals.txt", "own.txt"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
@@ -111,6 +112,7 @@ def test_a_misspelt_site_never_stands_for_its_parent(tenant, indexer, files):
         indexer.select(sites=[f"{tenant.site('HR').url}/subb"]).sync()
 
 
+@pytest.mark.long
 def test_deselected_text_is_kept_for_the_grace_period_and_then_dropped(tenant, indexer, files):
     def stored():
         items = indexer.run(indexer.services.state.find(Item))
@@ -125,6 +127,7 @@ def test_deselected_text_is_kept_for_the_grace_period_and_then_dropped(tenant, i
     assert len(indexer.run(indexer.services.state.find(Container))) == 3
 
 
+@pytest.mark.long
 def test_access_that_cannot_be_verified_expires_and_returns_without_downloads(tenant, sim, indexer, files):
     indexer.sync()
     tenant.clock.advance(8 * DAY)

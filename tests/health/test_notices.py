@@ -21,6 +21,7 @@ def logged(caplog):
     return [message.split(":")[0] for message in caplog.messages if message.startswith("Notice")]
 
 
+@pytest.mark.long
 def test_a_healthy_tenant_raises_none(library, indexer, caplog):
     with serving(indexer):
         await_rest(indexer)

@@ -25,6 +25,7 @@ def library(tenant):
     return tenant.library("HR")
 
 
+@pytest.mark.long
 def test_a_new_mapping_is_rendered_from_stored_text_and_a_failing_one_is_reported(sim, library, indexer):
     library.file("Pay/bands.docx", "Salary bands", author="ben")
     indexer.sync()
@@ -69,6 +70,7 @@ def test_the_names_that_are_checked_are_those_that_the_sources_give(tmp_path):
             compare(given, names, type)
 
 
+@pytest.mark.long
 def test_downloads_keep_to_the_sources_pace(tenant, library, indexer):
     files = {library.file(f"{number}.txt").url for number in range(5)}
     began = tenant.clock.now()

@@ -179,6 +179,7 @@ def _mark(change):
     return rewrite
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "change",
     [

@@ -133,6 +133,7 @@ def test_a_draft_is_the_reason_and_not_the_permissions(tenant, indexer, payroll,
     assert "cover them (HR Visitors), but it is a draft" in ask(payroll.url, "ana").summary
 
 
+@pytest.mark.long
 def test_a_guest_is_known_by_their_mail_address_unless_it_is_ambiguous(tenant, indexer, payroll):
     def ask(user):
         return indexer.run(explain(indexer.services, payroll.url, user, actor="olga"))

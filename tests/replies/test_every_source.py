@@ -102,6 +102,7 @@ def test_a_list_item_that_lacks_fields_is_found_or_reported(sim, indexer, paths)
     assert words_found(indexer) >= WORDS - {"flywheel", "gasket", "camshaft"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("says_whose", [True, False])
 def test_a_channel_and_a_group_chat_of_another_tenant(tenant, sim, indexer, says_whose):
     things = install(indexer)

@@ -34,6 +34,7 @@ def test_a_listing_with_long_gaps_and_repeats_goes_on():
     assert pages_until_stopped(lambda page: ["ancestor", page // 10]) is None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("repeating", [True, False])
 @pytest.mark.parametrize("feed", ["users", "groups"])
 def test_the_directory_is_read_another_way_when_its_delta_never_ends(tenant, sim, indexer, feed, repeating):

@@ -36,6 +36,7 @@ def test_a_field_that_decides_no_access_costs_nothing(sim, library, indexer, pat
     assert indexer.visible_to("ana", "sprocket") == {file.url}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("path", "value"), [("parentReference", 7), ("name", ABSENT), ("id", None), ("", "junk")])
 @pytest.mark.parametrize("full", [False, True])
 def test_a_damaged_row_withholds_its_item_alone_until_it_is_whole(sim, library, indexer, path, value, full):

@@ -63,6 +63,7 @@ async def test_a_request_that_one_document_spoils_still_delivers_the_others(sink
     assert sorted(await titles(sink)) == ["a", "b"]
 
 
+@pytest.mark.long
 async def test_no_word_or_phrase_is_lost_between_the_parts_of_a_text(sink, monkeypatch):
     monkeypatch.setattr("m365index.sinks.azure_search.index._PART_BYTES", 4000)
     await sink.write([document("long", " ".join(f"wörd{number}" for number in range(900)))])

@@ -152,6 +152,7 @@ async def test_a_very_long_document_loses_no_text(sink):
     assert await titles(sink, '"very end"') == []
 
 
+@pytest.mark.long
 @every_engine
 async def test_many_tasks_and_connections_write_at_once(sink, connect):
     sinks = [sink, connect()]

@@ -37,6 +37,7 @@ def kind():
     return "embedded"
 
 
+@pytest.mark.long
 async def test_processes_write_in_turn_and_a_killed_one_loses_nothing_confirmed(sink, tmp_path):
     await sink.write([document("first")])
     workers = [

@@ -98,6 +98,7 @@ async def test_numbers_and_dates_are_counted_in_ranges_that_a_filter_takes(sink,
     assert (typed["Amount"], typed["Due"][0]) == ([*found["Amount"], ("0..30", 3)], ("2024-03-03..2024-03-03", 1))
 
 
+@pytest.mark.long
 @our_own_indexes
 def test_a_librarys_columns_filter_searches_facets_and_passages(tenant, installed):
     library = tenant.library("Legal", readers=["ana", "ben"]).column("Area", "term", multiple=True)

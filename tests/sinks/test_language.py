@@ -37,6 +37,7 @@ async def answers(sink, expected):
     return {text: "".join(sorted(await titles(sink, text))) for text in expected}
 
 
+@pytest.mark.long
 @every_engine
 async def test_the_syntax(library):
     expected = {

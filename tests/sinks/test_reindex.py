@@ -35,6 +35,7 @@ def differences(indexer, repair=False):
     return report.missing, report.stale, report.unknown
 
 
+@pytest.mark.long
 @every_engine
 def test_a_new_sink_is_filled_with_no_graph_call(files, installed):
     installed.configure(sink={}).sync()
@@ -107,6 +108,7 @@ def test_a_failed_rebuild_leaves_the_index_as_it_was(files, installed, monkeypat
     assert installed.run(installed.services.sink.engine.generations()).written == {1}
 
 
+@pytest.mark.long
 @every_engine
 def test_verify_finds_and_repair_mends_each_kind_of_difference(tenant, files, installed):
     installed.sync()
@@ -165,6 +167,7 @@ def test_an_index_that_was_left_behind_leaks_nothing_when_we_return(files, insta
     assert differences(installed) == (0, 0, 0)
 
 
+@pytest.mark.long
 @engines("azure_search")
 def test_a_worker_with_the_former_sink_stops(files, installed):
     installed.sync()
@@ -203,6 +206,7 @@ def test_a_running_worker_refills_an_index_that_was_deleted(files, installed):
     installed.assert_exact()
 
 
+@pytest.mark.long
 @engines("embedded")
 def test_the_command_restores_a_deleted_index(files, installed):
     installed.sync()

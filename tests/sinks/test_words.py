@@ -152,6 +152,7 @@ async def test_matches_are_marked_in_titles_and_in_other_forms(sink):
     assert [hit.snippet[start:end] for start, end in hit.highlights] == ["reports", "E-mail"]
 
 
+@pytest.mark.long
 @every_engine
 async def test_typos_and_questions_lead_to_what_the_person_may_read_and_to_nothing_else(sink):
     await sink.write(

@@ -95,6 +95,7 @@ def test_readers_find_the_published_version_and_editors_the_draft(tenant, indexe
     assert (hit.title.lower().removesuffix(".txt"), hit.modified) == ("leave", int(published_at))
 
 
+@pytest.mark.long
 def test_it_follows_rejection_scheduling_publishing_and_unpublishing(indexer, subject):
     subject.revise("layoffs")
     for status in (Moderation.PENDING, Moderation.DENIED, Moderation.SCHEDULED):

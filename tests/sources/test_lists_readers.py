@@ -41,6 +41,7 @@ def test_report_3_an_item_and_its_attachment_take_the_nearest_folders_permission
     assert finders(indexer, row.attachment_url("slip.txt")) == {"ana", "ben", "cleo", "dev"}
 
 
+@pytest.mark.long
 def test_permission_changes_that_delta_hides_arrive_by_the_log_without_a_crawl(sim, tasks, indexer):
     folder = tasks.folder("Plans")
     row = tasks.add("Plan", folder=folder).attach("plan.txt", "text")
@@ -180,6 +181,7 @@ def test_random_changes_leak_nothing_and_lose_nothing(tmp_path, seed, access, cr
                 world.change()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("access", [("read", "certificate"), ("full", "secret")])
 def test_below_full_control_an_unchanged_sync_lists_no_columns(tenant, sim, tasks, indexer, access):
     tenant.clock.advance(DAY - tenant.clock.now() % DAY)

@@ -47,6 +47,7 @@ def test_pages_have_the_readers_of_their_sections_file(onenote, notebook, indexe
     assert (hit.title, hit.type, hit.path) == ("Holiday", "note", "Handbook/Policies/2027/Leave")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("access", ["full", "read"])
 def test_only_what_changed_is_fetched(tenant, sim, onenote, notebook, select, indexer, access):
     indexer.app = tenant.app(access)
@@ -109,6 +110,7 @@ def test_a_section_that_the_account_cannot_open_is_skipped_with_the_reason(tenan
     assert indexer.visible_to("ana") == set()
 
 
+@pytest.mark.long
 def test_row_30_a_library_that_is_too_large_is_a_failure_and_deletes_nothing(tenant, onenote, notebook, indexer):
     sections = [onenote.section(notebook, name) for name in "ABC"]
     pages = [onenote.page(section, "Old") for section in sections]

@@ -58,6 +58,7 @@ def sign_in_of(indexer):
     return SignIn(onenote_source(indexer.settings, None), indexer.settings)
 
 
+@pytest.mark.long
 def test_row_29_onenote_refuses_the_app_and_login_ends_the_one_failure(sign_ins, page, indexer):
     url = f"/sites/{page.section.site.id}/onenote/notebooks"
     with pytest.raises(RefusedError, match="app-only"):

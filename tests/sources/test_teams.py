@@ -234,6 +234,7 @@ def test_missing_grants_are_named(tenant, general, indexer):
     assert indexer.visible_to("ana") == {post.url}
 
 
+@pytest.mark.long
 def test_filters(tenant, teams, general, select, indexer):
     old = general.post("old", "ana")
     old.created = 1_700_000_000_000  # 2023-11-14
@@ -302,6 +303,7 @@ def test_finding_teams_takes_nothing_from_the_limit_on_messages(sim, general, in
     assert indexer.services.tally["teams_units"] == sim.meter.calls["messages"] > 0
 
 
+@pytest.mark.long
 def test_subscriptions_deliver_new_messages(tenant, teams, general, select, indexer):
     chat = teams.chat(["ana", "ben"])
     select(chats=[chat.id]).sync()

@@ -172,6 +172,7 @@ def test_a_teams_changes_are_read_once_for_all_its_channels(company, indexer, si
     assert (sim.meter.calls["export"], sim.meter.calls["message"], sim.meter.calls["replies"]) == (2, 0, 0)
 
 
+@pytest.mark.long
 def test_a_channel_catches_up_on_what_its_team_showed_while_it_was_left_out(company, indexer):
     c = company.start(webhook=False)
     chosen = indexer.sections["source"]
@@ -184,6 +185,7 @@ def test_a_channel_catches_up_on_what_its_team_showed_while_it_was_left_out(comp
     indexer.assert_exact(EVERYTHING)
 
 
+@pytest.mark.long
 def test_what_a_lost_subscription_missed_is_read_once_it_is_made_again(company, indexer):
     c = company.start(webhook=True)
     c.graph.silent = True
@@ -205,6 +207,7 @@ def test_a_round_that_was_under_way_as_a_subscription_began_runs_again(company, 
     assert job(indexer, id).wanted
 
 
+@pytest.mark.long
 def test_an_announced_deletion_that_fails_is_tried_again_and_no_older_copy_undoes_it(company, indexer, sim):
     c = company.start(webhook=True)
     reply = c.posts[0].reply("oops", "ben")
@@ -244,6 +247,7 @@ def test_a_state_whose_channels_each_had_their_own_place_goes_on_from_the_earlie
     indexer.assert_exact(EVERYTHING)
 
 
+@pytest.mark.long
 def test_a_subscription_counts_as_silent_once_the_days_poll_finds_what_it_did_not_announce(company, indexer):
     c = company.start(webhook=True)
     step(indexer, DAY + HOUR)

@@ -38,6 +38,7 @@ def found(indexer, user):
     return {hit.title.removesuffix(".txt") for hit in indexer.search(user).hits}
 
 
+@pytest.mark.long
 def test_its_queued_messages_are_worked_off_and_only_the_missing_texts_are_downloaded(old):
     services = old.services
     assert [old.run(services.queues.depth(queue)) > 0 for queue in (Queue.CONTENT, Queue.CRAWL)] == [True, True]

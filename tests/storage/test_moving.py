@@ -71,6 +71,7 @@ async def test_instances_that_start_together_move_every_record_once(azure, datab
     assert set(storage.state.operations) == {"read"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fails_at", [1, 9, 20])
 async def test_an_interrupted_move_goes_on(azure, database, monkeypatch, fails_at):
     delete, calls = ContainerProxy.delete_item, []
@@ -88,6 +89,7 @@ async def test_an_interrupted_move_goes_on(azure, database, monkeypatch, fails_a
     assert_moved(database)
 
 
+@pytest.mark.long
 async def test_instances_that_start_together_take_it_through_both_migrations(azure, database, connect):
     def body(document):
         return msgspec.msgpack.decode(zlib.decompress(b64decode(document["body"])))
@@ -105,6 +107,7 @@ async def test_instances_that_start_together_take_it_through_both_migrations(azu
     assert any(item.acl for item in items) and any(item.published for item in items)
 
 
+@pytest.mark.long
 async def test_the_web_app_waits_for_both_migrations(azure, database, connect):
     await open_and_close(azure)
     with pytest.raises(UnavailableError, match="crawler has not upgraded"):
@@ -115,6 +118,7 @@ async def test_the_web_app_waits_for_both_migrations(azure, database, connect):
     assert not reader.state.operations["write"]
 
 
+@pytest.mark.long
 async def test_nothing_reads_half_moved_state_and_a_dead_mover_is_replaced(azure, database, monkeypatch):
     with pytest.raises(UnavailableError, match="crawler has not prepared"):
         await open_and_close(azure, read_only=True)

@@ -102,6 +102,7 @@ async def test_nothing_asked_is_nothing_done(state):
     assert await state.count(Note, ("group", "in", set())) == 0
 
 
+@pytest.mark.long
 async def test_queries_agree_with_python(state):
     chance = random.Random(4)
     choices = {

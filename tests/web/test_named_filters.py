@@ -39,6 +39,7 @@ def test_naming_filters_later_needs_no_download(deals, indexer):
     assert "Client Name, amount, Due, Register" in refused
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("access", ["full", "read"])
 def test_an_attachment_is_filtered_by_its_items_columns(tenant, indexer, access):
     site = tenant.site("HR", visitors=["ana"])

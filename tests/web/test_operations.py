@@ -1,3 +1,5 @@
+import pytest
+
 from m365index.operations.activity import list_activity
 from m365index.operations.status import status
 from tests.web.site import dom, post, texts
@@ -57,6 +59,7 @@ def test_forged_forms_change_nothing(site, indexer):
     assert logged(indexer) == []
 
 
+@pytest.mark.long
 def test_the_page_shows_what_status_does(site, tenant, indexer):
     tenant.library("HR").file("virus.txt", readers=["ana"]).infect()
     indexer.sync()
@@ -86,6 +89,7 @@ def test_pause_resume_and_crawl(site, indexer):
     assert logged(indexer) == [("olga", "crawl"), ("olga", "resume"), ("olga", "pause")]
 
 
+@pytest.mark.long
 def test_a_failure_is_listed_as_text_and_retried(site, tenant, sim, indexer):
     file = tenant.library("HR").file("<img src=x>.txt", "zebra", readers=["ana"])
     fault = sim.faults.fail(f"{file.id}/content", 400)

@@ -1,3 +1,5 @@
+import pytest
+
 from m365index.model import principals
 from m365index.model.clock import DAY
 from m365index.model.documents import Document
@@ -18,6 +20,7 @@ def follow(browser, page, text):
     return browser.get(page.xpath(f"//a[normalize-space(bdi)='{text}' or text()='{text}']/@href")[0])
 
 
+@pytest.mark.long
 def test_the_api_answers_as_the_command_does(site, tenant, indexer):
     printed = indexer.cli("search", "budget", "--as", tenant.user("ana").upn, "--json").json
     assert printed["total"] == 1
