@@ -167,4 +167,8 @@ class Climate:
             "webhook": {"url": WEBHOOK} if self.webhooks else {},
         }
         origin = Origin(deployed_at="first" if extra_readers else "second")
-        return parse_settings(self._sections | values, Path("/nonexistent")).read_from(origin)
+        settings = parse_settings(self._sections | values, Path("/nonexistent"))
+        if settings.auth.certificate_path:  # It is never opened, and its folder must not show in the digest.
+            auth = settings.auth.model_copy(update={"certificate_path": Path("app.pem")})
+            settings = settings.model_copy(update={"auth": auth})
+        return settings.read_from(origin)
